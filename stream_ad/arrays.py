@@ -1,0 +1,53 @@
+"""Array types, the compiler for hot loops, and the stored form of arrays."""
+
+import zlib
+from collections.abc import Callable, Mapping
+from typing import Any, TypeAlias, TypeVar, cast
+
+import msgspec
+import numba
+import numpy as np
+from numpy.lib import format as npy
+from numpy.typing import NDArray
+
+Floats: TypeAlias = NDArray[np.floating[Any]]
+Ints: TypeAlias = NDArray[np.integer[Any]]
+Bools: TypeAlias = NDArray[np.bool_]
+Table: TypeAlias = NDArray[Any]
+"""A structured array: one row per item, one named field per column."""
+Record: TypeAlias = Any
+"""One row of a Table. Compiled code reads and writes its fields as attributes."""
+Arrays: TypeAlias = dict[str, NDArray[Any]]
+
+_Function = TypeVar("_Function", bound=Callable[..., Any])
+
+
+def compiled(function: _Function) -> _Function:
+    """Compile a loop that NumPy cannot express, and keep the machine code on disk."""
+    return cast("_Function", numba.njit(cache=True, error_model="numpy")(function))
+
+
+def conform(table: Table, dtype: np.dtype[Any]) -> Table:
+    """Copy stored rows into today's layout by field name. A field added since is zero."""
+    if table.dtype == dtype:
+        return table
+    rows = np.zeros(table.shape, dtype)
+    for name in set(dtype.names or ()) & set(table.dtype.names or ()):
+        rows[name] = table[name]
+    return rows
+
+
+def pack(arrays: Mapping[str, NDArray[Any]]) -> bytes:
+    """Named arrays as compressed MessagePack, each with its own layout. Never a pickle."""
+    described = {
+        name: (npy.dtype_to_descr(array.dtype), array.shape, array.tobytes())
+        for name, array in arrays.items()
+    }
+    return zlib.compress(msgspec.msgpack.encode(described), level=1)
+
+
+def unpack(blob: bytes) -> Arrays:
+    return {
+        name: np.frombuffer(data, npy.descr_to_dtype(layout)).reshape(shape).copy()
+        for name, (layout, shape, data) in msgspec.msgpack.decode(zlib.decompress(blob)).items()
+    }

@@ -1,0 +1,1 @@
+"""The backtest, the simulator and their reports."""

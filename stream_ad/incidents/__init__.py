@@ -1,0 +1,1 @@
+"""From scores and flow rules to one incident per fault."""

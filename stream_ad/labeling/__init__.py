@@ -1,0 +1,1 @@
+"""Which hours to ask about: bandits, rewards and strategies."""

@@ -1,0 +1,1 @@
+"""From what a meter said to trustworthy consumption."""

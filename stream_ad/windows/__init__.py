@@ -1,0 +1,1 @@
+"""Hours, calendars and feature vectors."""
