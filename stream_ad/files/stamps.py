@@ -1,0 +1,163 @@
+"""Stamps as seconds since 1970, on the clock in which they were written."""
+
+import re
+from collections.abc import Iterable
+
+import polars as pl
+
+from stream_ad.errors import FileError
+from stream_ad.files.survey import survey
+from stream_ad.readings.batch import DAY, HOUR, MINUTE
+
+CLOCK = r"(?<h>\d{1,2}):(?<m>\d\d)(?::(?<s>\d\d(?:[.,]\d+)?))?\s*(?:(?<half>[AP])\.?M\.?)?"
+_OFFSET = r"(?<utc>Z|UTC|GMT)?\s*(?:(?<sign>[-+])(?<oh>\d\d?):?(?<om>\d\d)?)?"
+_STAMP = rf"^(?<date>.+?)(?:(?:T|[\s,_]+){CLOCK}\s*{_OFFSET})?$"
+_COMPACT = r"^((?:19|20)\d{6})T?(\d\d)(\d\d)(\d\d)?(Z|[-+]\d{4})?$"
+_YEAR_LAST = r"^(\d\d?)[-/.](\d\d?)[-/.](\d{4})$"
+_SHORT_YEAR_LAST = r"^(\d\d?)[/.](\d\d?)[/.](\d\d)$"  # With dashes, the year may well be first.
+
+DAY_FIRST, MONTH_FIRST = "%d/%m/%Y", "%m/%d/%Y"
+_UNMISTAKABLE = ("%Y-%m-%d", "%Y/%m/%d", "%Y.%m.%d", "%Y%m%d")
+_NAMED_MONTHS = ("%d %B %Y", "%d-%B-%Y", "%B %d, %Y", "%B %d %Y")
+
+# A number is told by its size. Each range starts in 1973 and ends where the next one starts.
+_EPOCH_UNITS = {1e8: 1.0, 1e11: 1e3, 1e14: 1e6, 1e17: 1e9}
+_SERIAL_DAYS = (30_000, 80_000)  # A spreadsheet's day numbers for 1982 to 2119.
+_SERIAL_1970 = 25_569
+_CALENDAR = (-62_135_596_800, 253_402_300_799)  # The years 1 to 9999.
+_PER_SECOND = {"ms": 1e3, "us": 1e6, "ns": 1e9}
+
+
+def parse_stamps(stamps: pl.Series, date_format: str | None = None) -> pl.DataFrame:
+    """`seconds`, null for what is no stamp, and `is_local` where it has no offset."""
+    if isinstance(stamps.dtype, pl.Datetime):
+        ticks = stamps.to_physical().to_numpy()  # NumPy divides exactly; polars may not.
+        seconds = pl.Series(ticks / _PER_SECOND[stamps.dtype.time_unit], nan_to_null=True)
+        parsed = pl.select(seconds=seconds, is_local=stamps.dtype.time_zone is None)
+    elif stamps.dtype.is_numeric() and not date_format and not _has_compact_dates(stamps):
+        parsed = pl.select(number=stamps.cast(pl.Float64)).select(*_counted(pl.col("number")))
+    else:
+        # Meters share their stamps, so there are far fewer to parse than there are rows.
+        text = stamps.cast(pl.String).alias("text").to_frame()
+        distinct = text.unique()
+        known = distinct.hstack(_from_text(distinct["text"], date_format))
+        parsed = text.join(known, "text", "left", maintain_order="left")
+    return parsed.select(
+        pl.when(pl.col("seconds").is_between(*_CALENDAR)).then("seconds"),
+        pl.col("is_local").fill_null(False),
+    )
+
+
+def date_order(source: str, batches: Iterable[pl.Series]) -> str | None:
+    """DAY_FIRST or MONTH_FIRST, as the stamps prove; None if they are written another way."""
+    date = _with_slashes(pl.col("cell").str.extract(r"^\s*([\d/.-]+)"))
+    day_first, month_first = (_date(date, [order]) for order in (DAY_FIRST, MONTH_FIRST))
+    verdict = survey(
+        batches,
+        proofs={
+            DAY_FIRST: day_first.is_not_null() & month_first.is_null(),
+            MONTH_FIRST: month_first.is_not_null() & day_first.is_null(),
+        },
+        unsure=day_first != month_first,
+    )
+    if verdict.doubt:
+        problem = "mixes day-first and month-first dates"
+        if not verdict.is_mixed:
+            problem = "does not show whether the day or the month comes first"
+        raise FileError(
+            f"{source} {problem}, as in {verdict.doubt}. "
+            f"Say which with --date-format {DAY_FIRST} or --date-format {MONTH_FIRST}."
+        )
+    return verdict.choice
+
+
+def has_year_last(stamps: pl.Series) -> bool:
+    return stamps.dtype == pl.String and stamps.str.contains(r"^\s*\d\d?[-/.]\d\d?[-/.]\d").any()
+
+
+def _has_compact_dates(numbers: pl.Series) -> bool:
+    """202603010205 is a date, and not the milliseconds to some day in 1976."""
+    return numbers.drop_nulls().head(1).cast(pl.String).str.contains(_COMPACT).any()
+
+
+def _from_text(text: pl.Series, date_format: str | None) -> pl.DataFrame:
+    cell = pl.col("text").str.strip_chars()
+    spelled = cell.str.to_uppercase().str.replace(_COMPACT, "$1 $2:$3:$4$5")
+    spelled = spelled.str.replace(r"(:\d\d):(Z|[-+]\d{4})?$", "$1$2")  # It had no seconds.
+    parts = text.to_frame().with_columns(spelled.str.extract_groups(_STAMP).struct.unnest())
+
+    date = pl.col("date")
+    # Without a format, the stamps have shown that the order of day and month makes no difference.
+    own = re.split(r"[\sT,_]*%-?[HITR]", date_format or DAY_FIRST)[0]
+    day = pl.coalesce(
+        _date(date, [own]),
+        _date(_with_slashes(date), [own, *_UNMISTAKABLE, *_NAMED_MONTHS]),
+        _date(date, ["%d-%b-%y"]),
+    )
+    ways = [
+        (day * DAY + _time_of_day() - _offset(), pl.col("utc").is_null() & pl.col("sign").is_null())
+    ]
+    if date_format:
+        ways.append(_formatted(cell, date_format))
+    number = cell.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
+    ways.append(_counted(number))
+    try:
+        return parts.select(
+            seconds=pl.coalesce(seconds for seconds, _ in ways),
+            is_local=pl.coalesce(pl.when(s.is_not_null()).then(local) for s, local in ways),
+        )
+    except pl.exceptions.PolarsError:
+        raise FileError(
+            f"--date-format {date_format!r} is no strptime format, such as '%d/%m/%Y %H:%M'."
+        ) from None
+
+
+def _with_slashes(date: pl.Expr) -> pl.Expr:
+    return date.str.replace(_YEAR_LAST, "$1/$2/$3").str.replace(_SHORT_YEAR_LAST, "$1/$2/20$3")
+
+
+def _date(date: pl.Expr, formats: Iterable[str]) -> pl.Expr:
+    """Days since 1970. %Y would take the 24 of 01/02/24 for a year of the first century."""
+    tried = (date.str.to_date(form, strict=False) for form in formats)
+    return pl.coalesce(pl.when(day.dt.year() >= 1000).then(day) for day in tried).cast(pl.Int64)
+
+
+def _part(name: str) -> pl.Expr:
+    digits = pl.col(name).str.replace(",", ".", literal=True).fill_null("0")
+    return digits.cast(pl.Float64, strict=False)
+
+
+def _time_of_day() -> pl.Expr:
+    hour, minute, second, half = _part("h"), _part("m"), _part("s"), pl.col("half")
+    hour = pl.when(half.is_null()).then(hour).otherwise(hour % 12 + 12 * (half == "P").cast(int))
+    seconds = hour * HOUR + minute * MINUTE + second
+    return pl.when(minute < 60, second < 61, seconds <= DAY, _part("h") <= 24).then(seconds)
+
+
+def _offset() -> pl.Expr:
+    size = pl.when(_part("oh") < 24, _part("om") < 60).then(
+        _part("oh") * HOUR + _part("om") * MINUTE
+    )
+    return pl.when(pl.col("sign") == "-").then(-size).otherwise(size)
+
+
+def _formatted(cell: pl.Expr, date_format: str) -> tuple[pl.Expr, pl.Expr]:
+    """The whole stamp by the user's format, put as polars wants it."""
+    form = date_format.replace(".%f", "%.f").replace("%z", "%#z")
+    if re.search("%[HI]", form) and "%M" not in form:
+        cell, form = cell + " 00", form + " %M"
+    stamp = cell.str.to_datetime(form, time_unit="us", strict=False)
+    seconds = pl.when(stamp.dt.year() >= 1000).then(stamp.dt.epoch("us") / 1e6)
+    return seconds, pl.lit(re.search("%[#:]?z|%s|Z$", form) is None)
+
+
+def _counted(number: pl.Expr) -> tuple[pl.Expr, pl.Expr]:
+    """An epoch, which is UTC, or a spreadsheet's day number, which is local."""
+    is_serial = number.is_between(*_SERIAL_DAYS)
+    seconds = pl.when(is_serial).then(((number - _SERIAL_1970) * DAY).round())
+    # A clock that was never set says 0, which is a stamp, if a wrong one.
+    seconds = pl.when(number == 0).then(number).otherwise(seconds)
+    for least, per_second in _EPOCH_UNITS.items():
+        exact = number // per_second + number % per_second / per_second
+        seconds = pl.when(number >= least).then(exact).otherwise(seconds)
+    return seconds.alias("seconds"), is_serial.alias("is_local")

@@ -1,0 +1,99 @@
+"""From a store's clock to UTC, through the hour that spring skips and the one autumn repeats."""
+
+from datetime import UTC, datetime, timedelta
+from functools import lru_cache
+from zoneinfo import ZoneInfo
+
+import numpy as np
+
+from stream_ad.arrays import Bools, Floats
+from stream_ad.readings.batch import DAY
+
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_LAST_DAY = 100_000  # In 2243. Beyond it, or before 1970, the clock is wrong in any zone.
+
+
+def instants(local: Floats, is_end: Bools, zone: str) -> tuple[Floats, Floats]:
+    """The first and the last instant at which a clock showed each stamp; NaN if it never did.
+
+    The end of an interval may also be written on the clock that ran during that interval, so
+    02:00 can close the last hour of winter time, and 03:00 the last one of summer time.
+    """
+    day = np.clip(local / DAY, 0, _LAST_DAY).astype(np.intp)
+    present = np.flatnonzero(np.bincount(day))
+    offset_of_day = np.zeros(_LAST_DAY + 1)
+    offset_of_day[present] = [_steady_offset(zone, number) for number in present.tolist()]
+    first = local - offset_of_day[day]
+    last = first.copy()
+    changing = np.isnan(first)
+    for ends in (False, True):
+        rows = np.flatnonzero(changing & (is_end == ends))
+        stamps, inverse = np.unique(local[rows], return_inverse=True)
+        bounds = np.array([_bounds(zone, stamp, ends) for stamp in stamps.tolist()]).reshape(-1, 2)
+        first[rows], last[rows] = bounds[inverse].T
+    return first, last
+
+
+def second_pass(local: Floats, value: Floats, closing: Bools) -> Bools:
+    """Which of one meter's stamps in a repeated hour, oldest row first, are of its second pass.
+
+    `closing` marks the end stamps at which the hour finishes (03:00): those belong to the
+    second pass unless their order shows otherwise.
+    """
+    steps = np.diff(local)
+    value = np.nan_to_num(value, nan=np.inf)  # So that one blank equals another.
+    if len(steps) and steps.min() < 0:
+        return _after_setback(local, value, int(steps.argmin()) + 1)
+    late = np.zeros(len(local), bool)
+    stamps, counts = np.unique(local[~closing], return_counts=True)
+    if 2 * np.count_nonzero(counts > 1) > len(stamps):  # Hourly, or sorted by the local stamp.
+        for stamp in stamps:
+            late[local == stamp] = _repeats(value[local == stamp])
+    late[closing] = True
+    opening = local == local[0]
+    if len(stamps) <= 1 and _variety(value[closing]) > _variety(value[opening & ~closing]):
+        late[:] = False  # 02:00, 03:00, 03:00
+        late[closing] = _repeats(value[closing]) if closing.sum() > 1 else True
+    return late
+
+
+def _after_setback(local: Floats, value: Floats, setback: int) -> Bools:
+    late = np.arange(len(local)) >= setback
+    rows = list(zip(local.tolist(), value.tolist(), strict=True))
+    early, seen = set(rows[:setback]), set()
+    for position, (stamp, _) in enumerate(rows[setback:], setback):
+        # A third copy repeats the first pass, as where overlapping exports were joined.
+        late[position] = not (stamp in seen and rows[position] in early)
+        seen.add(stamp)
+    return late
+
+
+def _repeats(values: Floats) -> Bools:
+    """Among the rows of one stamp: those that differ from the first, or else all that follow it."""
+    differs: Bools = values != values[0]
+    return differs if differs.any() else np.arange(len(values)) > 0
+
+
+def _variety(values: Floats) -> tuple[int, int]:
+    return len(np.unique(values)), len(values)
+
+
+def _offset(zone: str, local: float, fold: int) -> float:
+    clock = (_EPOCH + timedelta(seconds=local)).replace(tzinfo=ZoneInfo(zone), fold=fold)
+    return (clock.utcoffset() or timedelta()).total_seconds()
+
+
+@lru_cache(maxsize=65_536)
+def _steady_offset(zone: str, day: int) -> float:
+    """The zone's offset on a local day, or NaN if it changes on that day."""
+    before, after = _offset(zone, day * DAY - 1, fold=0), _offset(zone, (day + 1) * DAY, fold=1)
+    return before if before == after else np.nan
+
+
+def _bounds(zone: str, local: float, is_end: bool) -> tuple[float, float]:
+    found = []
+    for moment in (local, local - 1) if is_end and local % 1 == 0 else (local,):
+        before, after = _offset(zone, moment, fold=0), _offset(zone, moment, fold=1)
+        if before >= after:  # Otherwise the clock jumped over this moment.
+            found += [local - before, local - after]
+    return (min(found), max(found)) if found else (np.nan, np.nan)
