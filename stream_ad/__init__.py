@@ -1,1 +1,30 @@
-"""Anomaly detection for the water and energy meters of a chain of stores."""
+"""Anomaly detection for the water and energy meters of a chain of stores.
+
+The names in `__all__` are the Python API, and each loads on first use. All else is private.
+"""
+
+from importlib import import_module
+from typing import Any
+
+_HOMES = {
+    "FileOptions": "files.options",
+    "FleetDetector": "detectors.fleet",
+    "MeterKey": "readings.batch",
+    "Monitor": "monitor.monitor",
+    "Readings": "readings.batch",
+    "Settings": "config",
+    "SiteSettings": "config",
+    "StreamAdError": "errors",
+    "backtest": "evaluation.backtest",
+}
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

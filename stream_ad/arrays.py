@@ -1,7 +1,7 @@
 """Array types, the compiler for hot loops, and the stored form of arrays."""
 
 import zlib
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any, TypeAlias, TypeVar, cast
 
 import msgspec
@@ -25,6 +25,11 @@ _Function = TypeVar("_Function", bound=Callable[..., Any])
 def compiled(function: _Function) -> _Function:
     """Compile a loop that NumPy cannot express, and keep the machine code on disk."""
     return cast("_Function", numba.njit(cache=True, error_model="numpy")(function))
+
+
+def stack(tables: Iterable[Table], dtype: np.dtype[Any]) -> Table:
+    """Like np.concatenate, which spends far longer comparing the layouts than copying."""
+    return np.frombuffer(bytearray().join(table.tobytes() for table in tables), dtype)
 
 
 def conform(table: Table, dtype: np.dtype[Any]) -> Table:

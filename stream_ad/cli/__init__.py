@@ -1,1 +1,25 @@
-"""The stream-ad command."""
+"""The stream-ad command. Commands import what they need when run, so that `--help` is quick."""
+
+import sys
+
+import typer
+
+from stream_ad.cli.backtest import backtest
+from stream_ad.cli.simulate import simulate
+from stream_ad.errors import StreamAdError
+
+app = typer.Typer(
+    help="Find leaks and faults in the water and energy meters of a chain of stores.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+app.command()(backtest)
+app.command()(simulate)
+
+
+def main() -> None:
+    try:
+        app()
+    except StreamAdError as error:
+        sys.exit(f"Error: {error}")

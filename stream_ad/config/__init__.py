@@ -2,7 +2,7 @@
 
 from stream_ad.config.load import load_settings, validated
 from stream_ad.config.settings import DetectorSettings, IncidentSettings, LabelSettings, Settings
-from stream_ad.config.stores import MeterSettings, MeterSpec, Register, StoreSettings
+from stream_ad.config.stores import MeterSettings, MeterSpec, Register, SiteSettings, StoreSettings
 from stream_ad.config.units import Unit
 
 __all__ = [
@@ -13,6 +13,7 @@ __all__ = [
     "MeterSpec",
     "Register",
     "Settings",
+    "SiteSettings",
     "StoreSettings",
     "Unit",
     "load_settings",

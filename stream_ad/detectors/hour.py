@@ -2,10 +2,18 @@
 
 import numpy as np
 
-from stream_ad.arrays import Table
+from stream_ad.arrays import Bools, Table
 from stream_ad.windows.features import FEATURES
 
 CONTEXT_SIZE = 24
+
+# Bits of an hour's `state`: what the label-free rules make of it.
+ABOVE = 1  # What is odd about it, if anything, is too much use rather than too little.
+FLOWING = 2  # Flow has not dropped to its usual floor for longer than this meter ever takes.
+STUCK = 4
+RESCALED = 8  # The values are in another unit than the baseline's.
+NEVER_IDLE = 16  # A meter that should go idle at times has not done so since it was first seen.
+AT_REST = 32  # Flow was down at its usual floor, which no leak allows.
 
 HOUR = np.dtype(
     [
@@ -27,7 +35,8 @@ HOUR = np.dtype(
         ("clock", "u1"),  # The local hour of the day. With the meter, it names the domain.
         ("weekday", "u1"),  # Local; Monday is 0.
         ("day_kind", "u1"),  # See windows.calendar.
-        ("state", "u1"),  # See detectors.context.
+        ("state", "u1"),
+        ("run", "u4"),  # For how many hours the state has been building, this one included.
     ]
 )
 
@@ -37,3 +46,20 @@ def blank_hours(count: int) -> Table:
     for name in ("expected", "usual_low", "usual_high", "prior", "score"):
         hours[name] = np.nan
     return hours
+
+
+UNUSUAL = 0.1
+"""The prior or score from which an hour may be worth a question."""
+_CALM_SAMPLE = 16
+
+
+def is_sampled(hours: Table) -> Bools:
+    """One hour in sixteen, picked by a hash, so that every process picks the same ones."""
+    name = (hours["meter"] ^ hours["start"]).astype(np.uint64) * np.uint64(0x9E3779B97F4A7C15)
+    return (name >> np.uint64(40)) % _CALM_SAMPLE == 0
+
+
+def is_telling(hours: Table) -> Bools:
+    """The unusual hours and a sample of the rest: all that the fleet model and bandit need."""
+    unusual = (np.fmax(hours["prior"], hours["score"]) >= UNUSUAL) | (hours["state"] & STUCK > 0)
+    return ~np.isnan(hours["prior"]) & (unusual | is_sampled(hours))

@@ -7,8 +7,8 @@ from typing import Literal
 
 import numpy as np
 
-from stream_ad.arrays import Table
-from stream_ad.detectors.hour import HOUR
+from stream_ad.arrays import Table, stack
+from stream_ad.detectors.hour import HOUR, RESCALED
 from stream_ad.detectors.interface import Examples
 from stream_ad.readings.batch import MeterKey
 
@@ -50,11 +50,16 @@ class Label:
     question_id: str | None = None
 
 
+def hours_to_label(hours: Table, start: float, end: float) -> Table:
+    """Those of one meter's hours that a label of this span can teach with."""
+    within = (hours["start"] >= start) & (hours["start"] < end)
+    return hours[within & ~np.isnan(hours["prior"]) & (hours["state"] & RESCALED == 0)]
+
+
 def examples_from(labels: Sequence[Label]) -> Examples:
     """Each labelled hour once, with its latest verdict."""
     sure = sorted((label for label in labels if label.verdict != "unsure"), key=lambda x: x.id)
-    # Joining bytes is many times faster than np.concatenate on hundreds of structured arrays.
-    hours = np.frombuffer(b"".join(label.hours.tobytes() for label in sure), HOUR)
+    hours = stack((label.hours for label in sure), HOUR)
     number = np.repeat(np.arange(len(sure)), [len(label.hours) for label in sure])
     anomalous = np.array([label.verdict == "anomalous" for label in sure], bool)[number]
     names = zip(hours["meter"].tolist(), hours["start"].tolist(), strict=True)

@@ -1,0 +1,3 @@
+from stream_ad.cli import main
+
+main()

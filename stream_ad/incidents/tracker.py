@@ -1,0 +1,243 @@
+"""Groups one meter's odd hours, bursts and data faults into one incident per fault."""
+
+import math
+from typing import NamedTuple
+
+import msgspec
+import numpy as np
+
+from stream_ad.arrays import Bools, Floats, Table
+from stream_ad.config import MeterSpec
+from stream_ad.detectors.hour import ABOVE, AT_REST, FLOWING, NEVER_IDLE, RESCALED, STUCK
+from stream_ad.incidents.episode import Episode
+from stream_ad.incidents.incident import Incident, Kind, incident_id
+from stream_ad.readings.batch import DAY, HOUR, MeterKey
+from stream_ad.windows.features import MIN
+from stream_ad.windows.hours import SLOTS
+
+_HOLD = 0.4  # An open incident lasts while scores stay above this share of the threshold ...
+_CALM_HOURS = 16  # ... and for this long after, since a leak can hide in a day's ordinary use.
+_RESTED_HOURS = 3  # Hours at the usual floor end it sooner.
+_GOOD_READINGS = 12  # In a row, before a clock is believed again.
+
+# When one fault shows in several ways, it is called by the most telling.
+_RANK: dict[Kind, int] = {
+    "high_use": 0,
+    "low_use": 0,
+    "continuous_flow": 1,
+    "burst": 2,
+    "stuck_meter": 3,
+    "unit_change": 4,
+}
+_RISES = ("high_use", "continuous_flow", "burst")
+_RULES = FLOWING | STUCK | RESCALED
+
+
+class _Hour(NamedTuple):
+    start: int
+    closed_at: float
+    level: float
+    lowest: float
+    expected: float
+    score: float
+    state: int
+    run: int
+
+
+class _State(msgspec.Struct):
+    open: dict[str, Episode] = {}
+    """By track. Faults on different tracks can be open at the same time."""
+    last_end: float = 0.0
+
+
+class Tracker:
+    def __init__(self, key: MeterKey, spec: MeterSpec, threshold: float, state: bytes) -> None:
+        self._key, self._spec, self._threshold = key, spec, threshold
+        self._state = msgspec.json.decode(state or b"{}", type=_State)
+        self._open = self._state.open
+        self._changed: dict[str, tuple[Episode, bool]] = {}
+
+    def dump(self) -> bytes:
+        return msgspec.json.encode(self._state)
+
+    def drain(self) -> list[Incident]:
+        """The incidents that opened, changed or ended since the last call."""
+        changed, self._changed = self._changed.values(), {}
+        return [episode.report(self._key, self._spec, ended=ended) for episode, ended in changed]
+
+    def on_hours(self, hours: Table, bursts: Table) -> None:
+        """Take closed hours and bursts, in the order in which they became known."""
+        odd = (hours["score"] >= self._threshold) | (hours["state"] & (_RULES | NEVER_IDLE) > 0)
+        if not (self._open or len(bursts) or odd.any()):
+            return
+        waiting = bursts.tolist()[::-1]
+        for hour, is_odd in zip(_rows(hours), odd.tolist(), strict=True):
+            while waiting and waiting[-1][1] <= hour.closed_at:
+                self._on_burst(*waiting.pop())
+            if (is_odd or self._open) and not math.isnan(hour.level):
+                self._on_use(hour)
+                self._on_floor(hour)
+        for burst in reversed(waiting):
+            self._on_burst(*burst)
+
+    def on_stamps(self, newest: float, stamps: Floats, cadence: float) -> None:
+        """Take accepted readings. A silence ends with one, and may only now come to light."""
+        reached = np.maximum.accumulate(np.concatenate(([newest or stamps[0]], stamps)))
+        if "silent" in self._open and reached[-1] > newest:
+            self._end("silent", float(stamps[(stamps > newest).argmax()]))
+            reached = reached[reached > newest]
+        for gap in np.flatnonzero(reached[1:] - reached[:-1] > _silence_limit(cadence)):
+            self.on_quiet(float(reached[gap]), cadence, float(reached[gap + 1]))
+            self._end("silent", float(reached[gap + 1]))
+
+    def on_quiet(self, newest: float, cadence: float, now: float) -> bool:
+        """Open a silence if it has lasted long enough, and say whether that happened just now."""
+        limit = _silence_limit(cadence)
+        if now - newest <= limit or "silent" in self._open:
+            return False
+        self._begin("silent", "silent_meter", newest + cadence, newest + limit)
+        return True
+
+    def on_clock(self, wrong: Bools, when: Floats) -> None:
+        """Take, for each reading, whether its stamp was impossible and when it came."""
+        if "clock" not in self._open and not wrong.any():
+            return
+        for is_wrong, time in zip(wrong.tolist(), when.tolist(), strict=True):
+            episode = self._open.get("clock")
+            if is_wrong and time > 0:
+                episode = episode or self._begin("clock", "wrong_clock", time, time)
+                episode.until, episode.calm = max(time, episode.start + 1), 0
+            elif episode:
+                episode.calm += 1
+                if episode.calm >= _GOOD_READINGS:
+                    self._end("clock")
+
+    def accept_as_normal(self) -> None:
+        for track in ("use", "floor"):
+            if track in self._open:
+                self._end(track)
+
+    def _on_burst(self, start: float, known_at: float, flow: float, usual: float) -> None:
+        episode = self._episode_for("burst", start, known_at)
+        episode.until, episode.calm, episode.rested = max(episode.until, known_at), 0, 0
+        if episode.weight == 0:
+            episode.flow, episode.usual = flow, usual
+            episode.excess = episode.pending = 0.0
+
+    def _on_use(self, hour: _Hour) -> None:
+        episode, kind = self._open.get("use"), _kind_of(hour.state)
+        if episode and hour.start + HOUR <= episode.start:
+            return
+        if hour.state & _RULES or hour.score >= self._threshold:
+            since = hour.start - (max(hour.run, 1) - 1) * HOUR
+            previous, episode = episode, self._episode_for(kind, since, hour.closed_at)
+            if episode is not previous and hour.state & FLOWING:
+                unseen = (hour.start - episode.start) / HOUR
+                episode.excess = unseen * max(min(hour.level - hour.expected, hour.level), 0.0)
+            self._extend(episode, hour)
+        elif episode is None:
+            return
+        elif hour.start < episode.until or (
+            hour.score >= _HOLD * self._threshold and _continues(episode.kind, kind)
+        ):
+            self._extend(episode, hour)
+        else:
+            episode.calm += 1
+            episode.rested += bool(hour.state & AT_REST) or episode.kind not in _RISES
+            episode.pending += _excess(hour)
+            if episode.calm >= _CALM_HOURS or episode.rested >= _RESTED_HOURS:
+                self._end("use")
+
+    def _on_floor(self, hour: _Hour) -> None:
+        """A leak that was there from the first day is part of the baseline, so scores miss it."""
+        episode = self._open.get("floor")
+        if hour.state & NEVER_IDLE:
+            if episode is None:
+                since = hour.start - 3 * DAY + HOUR
+                episode = self._begin("floor", "continuous_flow", since, hour.closed_at)
+                episode.flow = hour.level
+            episode.flow = min(episode.flow, hour.lowest or hour.level or episode.flow)
+            episode.until = hour.start + HOUR
+            episode.excess = episode.flow * (episode.until - episode.start) / HOUR
+            self._changed[episode.id] = episode, False
+        elif episode:
+            self._end("floor")
+
+    def _episode_for(self, kind: Kind, since: float, known_at: float) -> Episode:
+        episode = self._open.get("use")
+        # A burst on top of an old leak is a second fault, and someone must be told again.
+        if episode and (
+            not _continues(episode.kind, kind)
+            or (_RANK[kind] > _RANK[episode.kind] == 1 and since - episode.start > DAY)
+        ):
+            self._end("use", min(episode.until, max(since, episode.start + 1)))
+            episode = None
+        if episode is None:
+            return self._begin("use", kind, max(since, self._state.last_end), known_at)
+        if _RANK[kind] > _RANK[episode.kind]:
+            episode.kind = kind
+            if kind not in _RISES:
+                episode.weight = 0.0
+            self._changed[episode.id] = episode, False
+        return episode
+
+    def _extend(self, episode: Episode, hour: _Hour) -> None:
+        episode.until, episode.calm, episode.rested = max(episode.until, hour.start + HOUR), 0, 0
+        episode.excess, episode.pending = episode.excess + episode.pending + _excess(hour), 0.0
+        if not math.isnan(hour.expected):
+            # Quote the hours in which the fault stands out, not those in which trade hides it.
+            contrast = abs(hour.level - hour.expected) / (hour.level + hour.expected or 1.0)
+            share = min((hour.start + HOUR - episode.start) / HOUR, 1.0)
+            if share == 1 or episode.kind != "burst":
+                episode.note(hour.level, hour.expected, 1 + 100 * contrast**4)
+        self._changed[episode.id] = episode, False
+
+    def _begin(self, track: str, kind: Kind, start: float, known_at: float) -> Episode:
+        episode = Episode(incident_id(self._key, track, start), kind, start, known_at, start)
+        self._open[track] = episode
+        self._changed[episode.id] = episode, False
+        return episode
+
+    def _end(self, track: str, at: float | None = None) -> None:
+        episode = self._open.pop(track)
+        episode.until = max(episode.until if at is None else at, episode.start + 1)
+        if track == "use":
+            self._state.last_end = episode.until
+        self._changed[episode.id] = episode, True
+
+
+def _rows(hours: Table) -> list[_Hour]:
+    columns = (
+        hours["start"],
+        hours["closed_at"],
+        hours["features"][:, 0] * SLOTS,
+        hours["features"][:, MIN] * SLOTS,
+        *(hours[name] for name in ("expected", "score", "state", "run")),
+    )
+    return list(map(_Hour._make, zip(*(column.tolist() for column in columns), strict=True)))
+
+
+def _kind_of(state: int) -> Kind:
+    if state & RESCALED:
+        return "unit_change"
+    if state & STUCK:
+        return "stuck_meter"
+    if state & FLOWING:
+        return "continuous_flow"
+    return "high_use" if state & ABOVE else "low_use"
+
+
+def _continues(open_kind: Kind, kind: Kind) -> bool:
+    """Can an hour of this kind belong to the open fault?"""
+    if "unit_change" in (open_kind, kind) or "stuck_meter" in (open_kind, kind):
+        return True
+    return (open_kind in _RISES) == (kind in _RISES)
+
+
+def _excess(hour: _Hour) -> float:
+    return hour.level - (0.0 if math.isnan(hour.expected) else hour.expected)
+
+
+def _silence_limit(cadence: float) -> float:
+    """Short outages are routine, and the readings often follow later."""
+    return min(max(36 * cadence, 3 * HOUR), DAY) if cadence else DAY

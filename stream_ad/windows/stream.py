@@ -1,0 +1,114 @@
+"""One meter's way from readings in arrival order to closed hours."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from stream_ad.arrays import Arrays, Bools, Floats, Table
+from stream_ad.config import MeterSpec
+from stream_ad.readings.batch import HOUR
+from stream_ad.readings.log import ReadingLog, Settled
+from stream_ad.windows.calendar import Calendar
+from stream_ad.windows.hours import cut, first_difference
+
+
+class Step(NamedTuple):
+    """What some readings, or the clock, brought about."""
+
+    intervals: Table
+    closed: Table
+    revised: Table
+    late: bool
+    """Whether the revisions come from a late reading, and so deserve a new score."""
+    refused: tuple[Floats, Floats]
+    """The times and values of register readings that turned out to be wrong."""
+
+
+class HourStream:
+    def __init__(
+        self, spec: MeterSpec, grace: float, state: Arrays, time: Floats, value: Floats
+    ) -> None:
+        self.log = ReadingLog(spec, state.get("anchor"), time, value)
+        self.calendar = Calendar(spec)
+        self._grace = grace
+        open_from, flushed, edge, cadence = state.get("progress", np.zeros(4)).tolist()
+        self._open_from = int(open_from)
+        self._flushed = bool(flushed)
+        self._edge: float = edge
+        self.cadence: float = cadence
+
+    def dump(self) -> Arrays:
+        progress = [self._open_from, self._flushed, self._edge, self.cadence]
+        return {"anchor": self.log.anchor.copy(), "progress": np.array(progress, float)}
+
+    def push(self, time: Floats, value: Floats) -> Iterator[Step]:
+        """Take screened readings: ascending runs at once, and any other reading on its own."""
+        highest = np.maximum.accumulate(np.concatenate(([self.log.newest], time[:-1])))
+        done = 0
+        for stop in [*np.flatnonzero(time <= highest).tolist(), len(time)]:
+            if done < stop and self._flushed:
+                yield self._rework((time[done], value[done]), flush=False)
+                done += 1
+            if done < stop:
+                yield self._advance(time[done:stop], value[done:stop])
+            if stop < len(time) and not self.log.holds(time[stop], value[stop]):
+                yield self._rework((time[stop], value[stop]), flush=self._flushed)
+            done = stop + 1
+
+    def is_waiting(self, now: float) -> bool:
+        """Would `close_until(now)` have anything to do?"""
+        overdue = self._open_from < self._edge and self._open_from + HOUR + self._grace <= now
+        return len(self.log.time) > 0 and (overdue or not self._flushed)
+
+    def close_until(self, now: float) -> Step:
+        """The meter has gone quiet: settle what is held, and close the hours that are past.
+
+        The next reading can still overturn what this settled.
+        """
+        return self._rework(None, flush=True, clock=now)
+
+    def still_held(self) -> tuple[Floats, Floats]:
+        """Register readings that nothing has confirmed or disproved."""
+        held = self.log.time > self.log.settle(flush=True).cursor["time"]
+        return self.log.time[held], self.log.value[held]
+
+    def trim(self) -> None:
+        if len(self.log.time):
+            self.log.trim(keep_from=self._open_from)
+
+    def _advance(self, time: Floats, value: Floats) -> Step:
+        seen = self.log.newest
+        self.log.extend(time, value)
+        settled = self.log.settle()
+        fresh = int(settled.intervals["settled_at"].searchsorted(seen, "right"))
+        return self._step(settled, fresh, (np.inf, 0.0), 0.0, settled.refused_at > seen)
+
+    def _rework(
+        self, reading: tuple[float, float] | None, *, flush: bool, clock: float = 0.0
+    ) -> Step:
+        old = self.log.settle(flush=self._flushed)
+        known = self.log.time[old.refused_at > 0]
+        if reading:
+            self.log.insert(*reading)
+        new = self.log.settle(flush=flush)
+        self._flushed = flush
+        fresh, since, until = first_difference(old.intervals, new.intervals)
+        # All that changed became known at this moment, whatever the stamps say.
+        new.intervals["settled_at"][fresh:] = self.log.newest
+        refused = (new.refused_at > 0) & ~np.isin(self.log.time, known)
+        step = self._step(new, len(new.intervals), (since, until), clock, refused)
+        return step._replace(intervals=new.intervals[fresh:], late=True)
+
+    def _step(
+        self, settled: Settled, fresh: int, span: tuple[float, float], clock: float, refused: Bools
+    ) -> Step:
+        intervals = settled.intervals
+        self._edge, self.cadence = float(settled.cursor["edge"]), float(settled.cursor["cadence"])
+        if not self._open_from and len(intervals):
+            self._open_from = self.calendar.hour_start(intervals["start"][0])
+        closed, revised, self._open_from = cut(
+            intervals, fresh, self._open_from, *span, self._grace, clock
+        )
+        refusals = self.log.time[refused], self.log.value[refused]
+        return Step(intervals[fresh:], closed, revised, False, refusals)
