@@ -1,10 +1,21 @@
 """Detectors by name. Each is imported on use, because river and scikit-learn are slow to load."""
 
 from stream_ad.config import Settings
+from stream_ad.detectors.domain_model import DomainDetector
 from stream_ad.detectors.interface import Detector
 
 
 def make_detector(settings: Settings) -> Detector:
-    from stream_ad.detectors.fleet import FleetDetector
+    match settings.detector.name:
+        case "fleet":
+            from stream_ad.detectors.fleet import FleetDetector
 
-    return FleetDetector(seed=settings.seed)
+            return FleetDetector(seed=settings.seed)
+        case "ssdo":
+            from stream_ad.detectors.ssdo import fit_isolation_forest
+
+            return DomainDetector(fit=fit_isolation_forest, seed=settings.seed)
+        case "hst":
+            from stream_ad.detectors.hst import fit_half_space_trees
+
+            return DomainDetector(fit=fit_half_space_trees, seed=settings.seed)
