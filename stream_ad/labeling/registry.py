@@ -1,4 +1,4 @@
-"""Strategies by name."""
+"""Strategies by name. Each is imported on use, because scikit-learn is slow to load."""
 
 from stream_ad.arrays import Arrays
 from stream_ad.config import Settings
@@ -7,6 +7,26 @@ from stream_ad.labeling.interface import Strategy
 
 def make_strategy(settings: Settings, state: Arrays) -> Strategy:
     """`state` is the strategy's own `dump`, or empty."""
-    from stream_ad.labeling.fleet import FleetStrategy
+    labels = settings.labels
+    match labels.strategy:
+        case "fleet":
+            from stream_ad.labeling.fleet import FleetStrategy
 
-    return FleetStrategy(state=state)
+            return FleetStrategy(state=state)
+        case "alba":
+            from stream_ad.labeling.alba import AlbaStrategy
+
+            return AlbaStrategy(
+                clusters=labels.clusters,
+                reward=labels.reward,
+                selection=labels.selection,
+                state=state,
+            )
+        case "random":
+            from stream_ad.labeling.uniform import RandomStrategy
+
+            return RandomStrategy()
+        case "top-score":
+            from stream_ad.labeling.top_score import TopScoreStrategy
+
+            return TopScoreStrategy()
