@@ -11,7 +11,8 @@ from river.anomaly import HalfSpaceTrees
 from stream_ad.arrays import Floats
 from stream_ad.detectors.scaling import Rater, as_prior
 
-TREES = 15
+# river's default. Every tree walks the whole window twice a fit, in Python.
+TREES = 10
 # Time and memory double with each level, and a window is too small to fill river's default of 8.
 HEIGHT = 5
 
