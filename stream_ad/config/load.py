@@ -46,7 +46,7 @@ class _Loader(yaml.SafeLoader):
 
 
 for _tag in ("bool", "int", "float", "timestamp", "value"):
-    _Loader.add_constructor(f"tag:yaml.org,2002:{_tag}", _Loader.construct_yaml_str)
+    _Loader.add_constructor(f"tag:yaml.org,2002:{_tag}", lambda _, node: node.value)
 
 
 def load_settings(file: Path | None = None, pairs: Sequence[str] = ()) -> Settings:
@@ -138,7 +138,7 @@ def _without_blanks(model: Any, values: Any) -> Any:
         return values
     if get_origin(model) is dict:
         item = get_args(model)[1]
-        blank = {} if _holds_keys(item) else None
+        blank: Any = {} if _holds_keys(item) else None
         kept = {name: blank if _is_blank(value) else value for name, value in values.items()}
         return {name: _without_blanks(item, v) for name, v in kept.items() if v is not None}
     fields = model.model_fields

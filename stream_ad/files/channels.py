@@ -5,10 +5,11 @@ import polars as pl
 from stream_ad.errors import FileError
 from stream_ad.files import names
 from stream_ad.files.columns import Columns
-from stream_ad.files.table import col, listed
+from stream_ad.files.table import listed
 
 # Corrections and the autumn hour also repeat stamps, but not for this share of the rows.
 _CLASHING_SHARE = 0.25
+_FEW_LABELS = 10  # In a short file, these are labels even if each is on one row only.
 
 
 class ChannelCheck:
@@ -23,7 +24,8 @@ class ChannelCheck:
 
     def check(self, rows: pl.DataFrame) -> None:
         for name in self.watched:
-            labelled = rows.drop_nulls([col(c) for c in (name, *self._meter, *self._columns.time)])
+            needed = (name, *self._meter, *self._columns.time)
+            labelled = rows.filter(pl.col(column).is_not_null() for column in needed)
             is_unit = names.meaning(name) in names.UNIT
             if clash := (self._two_units if is_unit else self._two_series)(labelled, name):
                 raise FileError(
@@ -34,17 +36,17 @@ class ChannelCheck:
 
     def _two_units(self, rows: pl.DataFrame, name: str) -> list[str]:
         """A meter has one unit, even where its stamps never meet."""
-        pairs = rows.select(*map(col, self._meter), col(name).cast(pl.String)).unique()
+        pairs = rows.select(*self._meter, pl.col(name).cast(pl.String)).unique()
         seen = self._units[name] = pl.concat([self._units.get(name, pairs), pairs]).unique()
-        spellings = col(name).str.normalize("NFKC").str.to_lowercase().n_unique()
-        per_meter = spellings.over(list(map(col, self._meter))) if self._meter else spellings
+        spellings = pl.col(name).str.normalize("NFKC").str.to_lowercase().n_unique()
+        per_meter = spellings.over(self._meter) if self._meter else spellings
         return sorted(set(seen.filter(per_meter > 1)[name]))
 
     def _two_series(self, rows: pl.DataFrame, name: str) -> list[str]:
-        if not 1 < rows[name].n_unique() <= len(rows) / 2:
+        if not 1 < rows[name].n_unique() <= max(_FEW_LABELS, len(rows) / 2):
             return []  # One label, or a row number.
-        stamp = [col(column) for column in (*self._meter, *self._columns.time)]
-        clashing = rows.filter(col(name).n_unique().over(stamp) > 1)
+        stamp = [pl.col(column) for column in (*self._meter, *self._columns.time)]
+        clashing = rows.filter(pl.col(name).n_unique().over(stamp) > 1)
         is_channel = not names.CHANNEL.isdisjoint(names.words(name))
         if is_channel or len(clashing) >= _CLASHING_SHARE * len(rows):
             return sorted(set(clashing[name].cast(pl.String)))

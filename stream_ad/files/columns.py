@@ -1,6 +1,6 @@
 """Which column holds what, from the options, the headers and a sample of the rows."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NoReturn
@@ -16,6 +16,7 @@ from stream_ad.files.stamps import CLOCK, MONTH_FIRST, parse_stamps
 from stream_ad.files.table import Table, listed
 
 _SHAPE_SAMPLE = 200  # Cells that show whether a column holds dates, times or neither.
+_LEAST_NUMBERS = 0.01  # In a wide table, a meter that mostly reports errors is still a meter.
 
 
 @dataclass(frozen=True)
@@ -38,7 +39,7 @@ class Columns:
 
 
 def choose_columns(
-    table: Table, sample: pl.DataFrame, options: FileOptions, filtered: Iterable[str]
+    table: Table, sample: pl.DataFrame, options: FileOptions, filtered: Collection[str]
 ) -> Columns:
     """Give the columns their roles, or say which option would."""
     store = options.store_column and table.column(options.store_column, "--store-column")
@@ -67,7 +68,9 @@ def choose_columns(
     time = time or _time_columns(table, sample, free())
     if not values:
         candidates = [name for name in free() if name not in filtered]
-        values = _value_columns(table, sample, candidates, is_long=bool(store or meter))
+        # A table that has to be filtered by a number has a row for each thing that it measures.
+        is_long = bool(store or meter) or any(holds_numbers(sample[name]) for name in filtered)
+        values = _value_columns(table, sample, candidates, is_long=is_long)
     if meter and len(values) > 1:
         raise FileError(
             f"{table.name} names its meters in the column {meter!r}, "
@@ -121,7 +124,7 @@ def _preferred(found: list[str]) -> list[str]:
 
 def _shape(name: str, cells: pl.Series) -> str | None:
     if cells.dtype.is_temporal():
-        return {pl.Date: "date", pl.Time: "clock", pl.Datetime: "stamp"}.get(type(cells.dtype))  # type: ignore[arg-type]
+        return "date" if cells.dtype == pl.Date else "clock" if cells.dtype == pl.Time else "stamp"
     cells = cells.drop_nulls().head(_SHAPE_SAMPLE)
     if cells.is_empty() or (holds_numbers(cells) and names.TIME.isdisjoint(names.words(name))):
         return None  # A register's count can be the size of an epoch.
@@ -140,9 +143,12 @@ def _value_columns(
     called_value = [name for name in free if meaning(name.partition(" #")[0]) == "value"]
     if len(called_value) == 1:
         return called_value
-    holds = {name: holds_numbers(sample[name]) for name in free}
-    numeric = [name for name in free if holds[name]]
-    meters = [name for name in free if holds[name] is not False and names.is_measurement(name)]
+    numeric = [name for name in free if holds_numbers(sample[name])]
+    meters = [
+        name
+        for name in filter(names.is_measurement, free)
+        if holds_numbers(sample[name], _LEAST_NUMBERS) is not False
+    ]
     if pl.Series(free, dtype=pl.String).str.contains(rf"^{CLOCK}").sum() > 1:
         raise FileError(
             f"{table.name} has a column for each time of day. Reshape it to a row for each time."

@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import fastexcel
+import numpy as np
 import polars as pl
 
 from stream_ad.errors import FileError
@@ -16,7 +17,6 @@ from stream_ad.files.table import (
     TOP_ROWS,
     IsKey,
     Table,
-    col,
     column_names,
     find_header,
     listed,
@@ -26,7 +26,7 @@ from stream_ad.files.text import open_text
 
 _PARQUET = b"PAR1"
 _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")  # A zip, as in .xlsx; the older .xls.
-_UNBROKEN = pl.lit(None, pl.String).alias(BROKEN)
+_READ_AHEAD = 5  # Batches. A read decodes whole row groups, so a short one wastes most of its work.
 
 
 @contextmanager
@@ -60,19 +60,27 @@ def open_table(
 def _parquet(path: Path) -> Table:
     scan = pl.scan_parquet(path, glob=False, hive_partitioning=False)
     schema = scan.collect_schema()
-    stored = [name for name, dtype in schema.items() if not dtype.is_nested()]
+    stored = [name for name, dtype in schema.items() if not _is_opaque(dtype)]
     source = dict(zip(column_names(stored), stored, strict=True))
     height = scan.select(pl.len()).collect().item()
 
     def batches(wanted: Sequence[str]) -> Iterator[pl.DataFrame]:
         step = max(1, BATCH_CELLS // max(len(wanted), 4))
-        for start in range(0, height, step):
-            cells = scan.slice(start, step).select(col(source[name]).alias(name) for name in wanted)
-            line = pl.int_range(start + 1, start + 1 + pl.len(), dtype=pl.Int64).alias(LINE)
-            frame = cells.collect().with_columns(line, _UNBROKEN)
-            yield frame.filter(pl.any_horizontal(col(name).is_not_null() for name in wanted))
+        named = scan.select(pl.selectors.by_name(source[name]).alias(name) for name in wanted)
+        is_filled = pl.any_horizontal(pl.col(name).is_not_null() for name in wanted)
+        for start in range(0, height, _READ_AHEAD * step):
+            block = named.slice(start, _READ_AHEAD * step).collect()
+            for offset in range(0, len(block), step):
+                rows = block.slice(offset, step)
+                line = pl.Series(LINE, np.arange(len(rows)) + (start + offset + 1))
+                rows = rows.hstack([line, pl.Series(BROKEN, dtype=pl.String).clear(len(rows))])
+                yield rows.filter(is_filled) if rows[wanted[0]].has_nulls() else rows
 
     return Table(str(path), "Parquet", list(source), batches)
+
+
+def _is_opaque(dtype: pl.DataType) -> bool:
+    return dtype.is_nested() or dtype == pl.Duration
 
 
 def _excel(path: Path, is_key: IsKey, sheet: str | None) -> Table:
@@ -96,17 +104,19 @@ def _excel(path: Path, is_key: IsKey, sheet: str | None) -> Table:
     if rivals:
         raise FileError(
             f"{path} has a table on each of the sheets {listed([name, *rivals])}. "
-            "Choose one with --sheet."
+            "Keep only one or, if they hold readings, choose one with --sheet."
         )
     header, cells = found[name]
     columns = column_names(header.cells)
     named = cells.select(_as_shown(pl.nth(i)).alias(column) for i, column in enumerate(columns))
-    rows = named.with_row_index(LINE, 1).with_columns(pl.col(LINE).cast(pl.Int64), _UNBROKEN)
+    rows = named.with_columns(
+        pl.int_range(1, pl.len() + 1).alias(LINE), pl.lit(None, pl.String).alias(BROKEN)
+    )
     rows = tidy(rows.slice(header.row + 1), columns)
 
     def batches(wanted: Sequence[str]) -> Iterator[pl.DataFrame]:
         step = max(1, BATCH_CELLS // len(columns))
-        return rows.select(LINE, BROKEN, *map(col, wanted)).iter_slices(step)
+        return rows.select(LINE, BROKEN, *wanted).iter_slices(step)
 
     notes = {"sheet": name, "header": f"row {header.row + 1}"}
     return Table(str(path), "Excel", columns, batches, notes=notes)

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from typing import cast
 
 import numpy as np
 import polars as pl
@@ -10,7 +11,7 @@ from stream_ad.arrays import Bools, Floats, Ints, Table
 from stream_ad.errors import FileError
 from stream_ad.files.meters import BAD_NAME, Meters
 from stream_ad.files.source import Source
-from stream_ad.files.spill import RECORD, stable_order
+from stream_ad.files.spill import RECORD
 from stream_ad.files.stamps import parse_stamps
 from stream_ad.files.zones import instants, second_pass
 from stream_ad.readings.batch import DAY, Reason
@@ -59,7 +60,7 @@ class Intake:
             records = np.empty(len(rows), RECORD)
             records["time"], records["meter"] = rows["time"], rows["number"]
             records["value"] = self._source.numbers(rows["value"]).to_numpy()
-            records["row"] = rows["line"] + self._rows_before
+            records["row"] = rows["line"].to_numpy() + self._rows_before
             has_numbers = has_numbers or not np.isnan(records["value"]).all()
             yield records, rows["truth"].to_numpy()
         if not has_records:
@@ -72,7 +73,7 @@ class Intake:
 
     def _accepted(self) -> Iterator[pl.DataFrame]:
         for cells in self._source.cells(check=True):
-            self.last_line = cells.select(pl.max("line")).item()
+            self.last_line = cast("int", cells["line"].max())
             if len(rows := self._in_utc(self._parsed(cells))):
                 yield rows
         if self._repeated and len(rows := self._by_row_order(pl.concat(self._repeated))):
@@ -82,7 +83,9 @@ class Intake:
         rows = cells.hstack(parse_stamps(cells["timestamp"], self._source.date_format))
         rows = self._unless(rows, rows["broken"].is_not_null(), Reason.MALFORMED)
         rows = self._unless(rows, rows["seconds"].is_null(), Reason.BAD_TIMESTAMP)
-        rows = rows.with_columns(number=self._meters.numbers(rows["store"], rows["meter"]))
+        rows = rows.hstack(
+            [pl.Series("number", self._meters.numbers(rows["store"], rows["meter"]))]
+        )
         return self._unless(rows, rows["number"] == BAD_NAME, Reason.BAD_NAME)
 
     def _in_utc(self, rows: pl.DataFrame) -> pl.DataFrame:
@@ -90,15 +93,16 @@ class Intake:
         specs = self._meters.specs
         zones = sorted({spec.timezone for spec in specs} - {"UTC"})
         if not zones or not rows["is_local"].any():
-            return rows.with_columns(time="seconds")
+            return rows.hstack([rows["seconds"].alias("time")])
         meter, local = rows["number"].to_numpy(), rows["seconds"].to_numpy()
         is_local = rows["is_local"].to_numpy()
         is_end = np.array([spec.stamps == "end" for spec in specs])[meter]
         first, last = local.copy(), local.copy()
         for zone in zones:
-            here = np.array([spec.timezone == zone for spec in specs])[meter] & is_local
+            in_zone = np.array([spec.timezone == zone for spec in specs])[meter] & is_local
+            here = slice(None) if in_zone.all() else np.flatnonzero(in_zone)
             first[here], last[here] = instants(local[here], is_end[here], zone)
-        rows = rows.with_columns(time=first, last=last)
+        rows = rows.hstack([pl.Series("time", first), pl.Series("last", last)])
         if (repeated := first < last).any():
             self._repeated.append(rows.filter(repeated))
             self._count_steps(meter, local)
@@ -106,7 +110,7 @@ class Intake:
         return self._unless(rows, rows["time"].is_nan(), Reason.NONEXISTENT_TIME)
 
     def _count_steps(self, meter: Ints, local: Floats) -> None:
-        order = stable_order(meter)
+        order = np.argsort(meter, kind="stable")
         meter, step = meter[order], np.sign(np.diff(local[order]))
         for direction in (1, -1):
             counts = np.bincount(meter[1:][(step == direction) & (np.diff(meter) == 0)])

@@ -11,6 +11,7 @@ from stream_ad.files.table import unwrapped
 from stream_ad.readings.batch import DEFAULT_METER, LONGEST_NAME, MeterKey
 
 BAD_NAME = -1
+_PROBE = 1_000  # Rows that show whether a name lasts for many rows at a time.
 _CONTROL = re.compile(r"[\x00-\x1f\x7f]")
 
 
@@ -20,21 +21,25 @@ class Meters:
         self.specs: list[MeterSpec] = []
         self.number_of: dict[MeterKey, int] = {}
         self._register = register
+        self._stores, self._meters = _Names(), _Names()
 
     def numbers(self, stores: pl.Series, meters: pl.Series) -> Ints:
         """[row]: each row's meter, or BAD_NAME."""
-        (store, store_names), (meter, meter_names) = _coded(stores), _coded(meters)
-        pair = pl.Series(store * len(meter_names) + meter)
-        present = pair.unique().sort()
-        numbers = [
+        store, meter = self._stores.codes(stores), self._meters.codes(meters)
+        store_names, meter_names = self._stores.cleaned, self._meters.cleaned
+        pair = store * np.int64(len(meter_names)) + meter
+        if len(store_names) * len(meter_names) <= len(pair):
+            present = np.flatnonzero(np.bincount(pair))
+            slots = present
+        else:  # Too sparse for a table of all pairs, as when every meter has its own name.
+            present, pair = np.unique(pair, return_inverse=True)
+            slots = np.arange(len(present))
+        table = np.zeros(slots.max(initial=0) + 1, np.int32)
+        table[slots] = [
             self._number(MeterKey(store_names[s], meter_names[m] or DEFAULT_METER))
-            for s, m in (divmod(code, len(meter_names)) for code in present)
+            for s, m in (divmod(code, len(meter_names)) for code in present.tolist())
         ]
-        if len(store_names) * len(meter_names) > len(pair):  # Too sparse for a look-up table.
-            return pair.replace_strict(present, numbers, return_dtype=pl.Int32).to_numpy()
-        table = np.zeros(len(store_names) * len(meter_names), np.int32)
-        table[present.to_numpy()] = numbers
-        return table[pair.to_numpy()]
+        return table.take(pair)
 
     def _number(self, key: MeterKey) -> int:
         if key not in self.number_of:
@@ -46,13 +51,29 @@ class Meters:
         return self.number_of[key]
 
 
-def _coded(cells: pl.Series) -> tuple[Ints, list[str]]:
-    """[row]: an index into the distinct names, which are cleaned once each."""
-    text = cells.cast(pl.String).fill_null("")
-    if cells.dtype.is_float():  # A column of store numbers with a blank in it, saved by pandas.
-        text = text.str.strip_suffix(".0").replace("NaN", "")
-    runs = text.rle().struct.unnest()
-    distinct = runs["value"].unique()
-    codes = runs["value"].cast(pl.Enum(distinct)).to_physical().to_numpy().astype(np.int64)
-    cleaned = pl.select(unwrapped(pl.lit(distinct))).to_series().to_list()
-    return np.repeat(codes, runs["len"].to_numpy()), cleaned
+class _Names:
+    """The distinct cells of a column, each cleaned once."""
+
+    def __init__(self) -> None:
+        self.cleaned: list[str] = []
+        self._known = pl.Enum([])
+
+    def codes(self, cells: pl.Series) -> Ints:
+        """[row]: an index into `cleaned`."""
+        text = cells.cast(pl.String).fill_null("")
+        if cells.dtype.is_float():  # Store numbers with a blank among them, saved by pandas.
+            text = text.str.strip_suffix(".0").replace("NaN", "")
+        if len(text) <= _PROBE or text.head(_PROBE).n_unique() > _PROBE // 10:
+            return self._look_up(text)
+        # Comparing neighbours is quicker than hashing.
+        starts = np.r_[0, (text[1:] != text[:-1]).arg_true().to_numpy() + 1]
+        return np.repeat(self._look_up(text.gather(starts)), np.diff(starts, append=len(text)))
+
+    def _look_up(self, text: pl.Series) -> Ints:
+        codes = text.cast(self._known, strict=False)
+        if codes.has_nulls():
+            new = text.filter(codes.is_null()).unique()
+            self.cleaned.extend(pl.select(unwrapped(pl.lit(new))).to_series())
+            self._known = pl.Enum([*self._known.categories, *new])
+            codes = text.cast(self._known)
+        return codes.to_physical().to_numpy()

@@ -29,8 +29,8 @@ def decimal_mark(table: Table, batches: Iterable[pl.Series], remedy: str) -> str
     return verdict.choice or "."
 
 
-def parse_numbers(cells: pl.Series, mark: str, *, typed: bool = False) -> pl.Series:
-    """Floats, with null for what is no number. A `typed` format's own numbers have a point."""
+def parse_numbers(cells: pl.Series, mark: str, *, trust_points: bool = False) -> pl.Series:
+    """Floats, with null for what is no number. `trust_points` keeps 1.234 a fraction."""
     if cells.dtype.is_numeric():
         return cells.cast(pl.Float64)
     text = cells.cast(pl.String)
@@ -40,18 +40,20 @@ def parse_numbers(cells: pl.Series, mark: str, *, typed: bool = False) -> pl.Ser
     text = text.str.strip_chars().str.replace("−", "-", literal=True)
     bare = text.str.replace_all(_grouping(mark), "").str.replace(",", ".", literal=True)
     written = pl.when(text.str.contains(_pattern(mark))).then(bare.cast(pl.Float64, strict=False))
-    return pl.select(pl.coalesce(direct, written) if typed or mark == "." else written).to_series()
+    return pl.select(
+        pl.coalesce(direct, written) if trust_points or mark == "." else written
+    ).to_series()
 
 
-def holds_numbers(cells: pl.Series) -> bool | None:
-    """Whether most cells that say anything are numbers; None if none says anything."""
+def holds_numbers(cells: pl.Series, share: float = 0.5) -> bool | None:
+    """Whether this share of the cells that say anything are numbers; None if none does."""
     if cells.dtype.is_numeric():
         return True
     text = cells.cast(pl.String).drop_nulls().str.strip_chars()
     text = text.filter(~text.str.contains(_NO_VALUE)).str.replace("−", "-", literal=True)
     if text.is_empty():
         return None
-    return 2 * text.str.contains(f"{_pattern('.')}|{_pattern(',')}").sum() >= len(text)
+    return text.str.contains(f"{_pattern('.')}|{_pattern(',')}").sum() >= share * len(text)
 
 
 def _grouping(mark: str) -> str:

@@ -16,7 +16,7 @@ from stream_ad.files.intake import REJECTED, Intake, as_rejected
 from stream_ad.files.meters import BAD_NAME, Meters
 from stream_ad.files.options import FileOptions
 from stream_ad.files.source import Layout, Source
-from stream_ad.files.spill import RECORD, Spill, day_of, stable_order
+from stream_ad.files.spill import RECORD, Spill, by_meter, day_of
 from stream_ad.readings.batch import DAY, MeterKey, Readings, Reason, Rejection
 
 
@@ -55,9 +55,8 @@ class ReadingFiles:
         for source in sources:
             intake = Intake(source, self._meters, rows)
             for records, is_true in intake.records():
-                spill.add(records)
-                clocks.add(records)
-                truths.append(records[is_true])
+                clocks.add(spill.add(records), len(self._meters.keys))
+                truths.append(records.compress(is_true))
             rejected += intake.rejected
             self._sources.append((source, rows, rows := rows + intake.last_line))
         self.layouts = [source.layout for source in sources]
@@ -98,7 +97,7 @@ class ReadingFiles:
     def truth(self) -> pl.DataFrame:
         """`store, meter, time` of the readings that the truth column marks."""
         names = pl.DataFrame(self.keys, {"store": pl.String, "meter": pl.String}, orient="row")
-        marked = names[self._index[self._true["meter"]]]
+        marked = names.select(pl.all().gather(self._index[self._true["meter"]]))
         timed = marked.with_columns(time=np.ascontiguousarray(self._true["time"]))
         return timed.unique().sort(pl.all())
 
@@ -125,19 +124,10 @@ class ReadingFiles:
         return pl.concat([found, lost], how="diagonal").sort("order").select(REJECTED.names())
 
     def _between(self, start: float, end: float) -> Readings:
-        records = self._on_time(self._spill.read(np.floor(start / DAY), np.ceil(end / DAY)))
-        if len(records) and not start <= records["time"].min() <= records["time"].max() < end:
-            records = records.compress((start <= records["time"]) & (records["time"] < end))
-        records["meter"] = self._index[records["meter"]]
-        records = records.take(stable_order(records["meter"]))
-        meter, time, row = records["meter"], records["time"], records["row"]
-        unsure = np.flatnonzero((time[1:] <= time[:-1]) & (meter[1:] == meter[:-1]))
-        disordered = unsure[(time[unsure + 1] < time[unsure]) | (row[unsure + 1] < row[unsure])]
-        bounds = np.r_[0, np.bincount(meter).cumsum()]
-        for index in np.unique(meter[disordered]):
-            own = records[bounds[index] : bounds[index + 1]]
-            own[:] = own.take(np.lexsort((own["row"], own["time"])))
-        return Readings(self.keys, meter.astype(np.int64), time.copy(), records["value"].copy())
+        records = self._spill.read(np.floor(start / DAY), np.ceil(end / DAY))
+        if len(self._wrong.filter(pl.col("last") >= start, pl.col("first") < end)):
+            records = self._on_time(records)
+        return Readings(self.keys, *by_meter(records, self._index, float(start), float(end)))
 
     def _on_time(self, records: Table) -> Table:
         return records.compress(~within(records, self._wrong)) if len(self._wrong) else records

@@ -13,7 +13,7 @@ from stream_ad.errors import ConfigError
 from stream_ad.files import names
 from stream_ad.files.formats import open_table, reading
 from stream_ad.files.numbers import decimal_mark, parse_numbers
-from stream_ad.files.table import BROKEN, LINE, Table, col, listed, unwrapped
+from stream_ad.files.table import BROKEN, LINE, Table, listed, unwrapped
 
 _FIELDS = ("store", "meter", *SiteSettings.model_fields)
 _NUMBERS = ("cadence", "modulus", "ceiling", "tariff")
@@ -68,7 +68,10 @@ def _rows(path: Path) -> Iterator[tuple[int, dict[str, str]]]:
     rows = pl.concat(batches).select(
         LINE,
         BROKEN,
-        *(unwrapped(col(name).cast(pl.String)).alias(field) for field, name in column_of.items()),
+        *(
+            unwrapped(pl.col(name).cast(pl.String)).alias(field)
+            for field, name in column_of.items()
+        ),
     )
     if len(broken := rows.drop_nulls(BROKEN)):
         raise ConfigError(
@@ -78,10 +81,10 @@ def _rows(path: Path) -> Iterator[tuple[int, dict[str, str]]]:
     if numeric := [field for field in _NUMBERS if field in column_of]:
         cells = pl.concat([rows[field] for field in numeric])
         remedy = "Write numbers without grouping, and add a 0 after three decimals."
-        mark, typed = decimal_mark(table, [cells], remedy), table.separator is None
+        mark = decimal_mark(table, [cells], remedy)
         for field in numeric:
             # What is no number stays as it is, for the settings to accept (5min) or explain.
-            number = parse_numbers(rows[field], mark, typed=typed).cast(pl.String)
+            number = parse_numbers(rows[field], mark).cast(pl.String).str.strip_suffix(".0")
             rows = rows.with_columns(number.fill_null(rows[field]).alias(field))
     for row in rows.iter_rows(named=True):
         yield row.pop(LINE), {field: cell for field, cell in row.items() if cell}

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
 import polars as pl
 
 from stream_ad.errors import FileError
@@ -13,8 +14,8 @@ from stream_ad.files.columns import choose_columns
 from stream_ad.files.formats import open_table, reading
 from stream_ad.files.numbers import decimal_mark, parse_numbers
 from stream_ad.files.options import FileOptions
-from stream_ad.files.stamps import date_order, has_year_last
-from stream_ad.files.table import BROKEN, LINE, col, listed, unwrapped
+from stream_ad.files.stamps import date_order, has_year_last, refuse_date_or_epoch
+from stream_ad.files.table import BROKEN, LINE, listed, unwrapped
 from stream_ad.readings.batch import DEFAULT_METER
 
 _SAMPLE_ROWS = 5_000  # Spread over the first batch, to tell numbers from text.
@@ -34,6 +35,8 @@ class Source:
     def __init__(self, path: Path, options: FileOptions) -> None:
         if options.decimal not in (None, ".", ","):
             raise FileError(f"--decimal takes '.' or ',', not {options.decimal!r}.")
+        if options.date_format and "%" not in options.date_format:
+            raise FileError("--date-format takes a strptime format, such as %d/%m/%Y.")
         self.name = str(path)
         self._filtered_out = 0
         with reading(path):
@@ -45,6 +48,8 @@ class Source:
             self.columns = choose_columns(self._table, sample, options, self._where)
             self.date_format = options.date_format or self._date_order(sample)
             self._decimal = options.decimal or self._decimal_mark(sample)
+        # Excel and JSON have numbers of their own, which --decimal must not reinterpret.
+        self._has_own_numbers = self._table.separator is None and options.decimal is not None
 
     @property
     def layout(self) -> Layout:
@@ -77,44 +82,33 @@ class Source:
                 yield self._long(rows)
 
     def numbers(self, cells: pl.Series) -> pl.Series:
-        return parse_numbers(cells, self._decimal, typed=self._table.separator is None)
+        return parse_numbers(cells, self._decimal, trust_points=self._has_own_numbers)
 
     def _long(self, rows: pl.DataFrame) -> pl.DataFrame:
         columns = self.columns
-        truth = pl.lit(False)
-        if columns.truth and rows.schema[columns.truth] == pl.String:
-            truth = col(columns.truth).str.strip_chars().str.to_lowercase().is_in(_TRUE)
-        elif columns.truth:
-            truth = col(columns.truth).cast(pl.Float64, strict=False) == 1
+
+        def constant(text: str | None) -> pl.Series:
+            return pl.Series([text], dtype=pl.String).new_from_index(0, len(rows))
+
+        # Put together from series, which copies nothing, rather than by a query, which does.
         shared = {
-            "line": pl.col(LINE),
-            "broken": pl.col(BROKEN),
-            "store": col(columns.store)
-            if columns.store
-            else pl.lit(columns.fixed_store, pl.String),
-            "meter": col(columns.meter) if columns.meter else pl.lit(DEFAULT_METER),
-            "timestamp": self._stamp(),
-            "truth": truth.fill_null(False),
+            "line": rows[LINE],
+            "broken": rows[BROKEN],
+            "store": rows[columns.store] if columns.store else constant(columns.fixed_store),
+            "meter": rows[columns.meter] if columns.meter else constant(DEFAULT_METER),
+            "timestamp": _stamps(*(rows[name] for name in columns.time)),
+            "truth": _is_true(rows[columns.truth]) if columns.truth else np.zeros(len(rows), bool),
         }
         if len(columns.values) == 1:
-            return rows.select(**shared, value=col(columns.values[0]))
+            return pl.DataFrame({**shared, "value": rows[columns.values[0]]})
         role = "meter" if columns.store or columns.fixed_store else "store"
-        common = rows.select(**shared)
         parts = [
-            common.with_columns(pl.lit(name).alias(role), value=rows[name])
+            pl.DataFrame({**shared, role: constant(name), "value": rows[name]})
             for name in columns.values
         ]
-        # A broken row is one rejection, and not one for each column.
-        parts[1:] = [part.filter(pl.col("broken").is_null()) for part in parts[1:]]
+        if rows[BROKEN].is_not_null().any():  # One rejection, and not one for each column.
+            parts[1:] = [part.filter(pl.col("broken").is_null()) for part in parts[1:]]
         return pl.concat(parts, how="vertical_relaxed", rechunk=True)
-
-    def _stamp(self) -> pl.Expr:
-        if len(self.columns.time) == 1:
-            return col(self.columns.time[0])
-        date, clock = (col(name).cast(pl.String).fill_null("") for name in self.columns.time)
-        day = date.str.replace(r"[ T]00:00(:00(\.0+)?)?$", "")
-        # A missing time must not turn into midnight, so it leaves a mark that fails to parse.
-        return day + " " + clock.str.replace(r"^(\d\d?)$", "$1:00").replace("", "?")
 
     def _conditions(self, where: Sequence[str]) -> dict[str, list[str]]:
         wanted: dict[str, list[str]] = {}
@@ -131,7 +125,7 @@ class Source:
             kept = rows
             for name, values in self._where.items():
                 wanted = pl.select(_comparable(pl.lit(pl.Series(values)))).to_series().to_list()
-                matches = _comparable(col(name)).is_in(wanted)
+                matches = _comparable(pl.col(name)).is_in(wanted)
                 kept = kept.filter(matches | pl.col(BROKEN).is_not_null())
             self._filtered_out += len(rows) - len(kept)
             if len(kept):
@@ -159,6 +153,7 @@ class Source:
 
     def _date_order(self, sample: pl.DataFrame) -> str | None:
         date = self.columns.time[0]
+        refuse_date_or_epoch(self.name, sample[date])
         if not has_year_last(sample[date]):
             return None
         return date_order(self.name, (rows[date] for rows in self._rows([date])))
@@ -170,6 +165,22 @@ class Source:
         whole = (rows.filter(pl.col(BROKEN).is_null()) for rows in self._rows(text))
         cells = (pl.concat([rows[name] for name in text]) for rows in whole)
         return decimal_mark(self._table, cells, "Say which with --decimal . or --decimal ,")
+
+
+def _stamps(date: pl.Series, clock: pl.Series | None = None) -> pl.Series:
+    if clock is None:
+        return date
+    day = date.cast(pl.String).fill_null("").str.replace(r"[ T]00:00(:00(\.0+)?)?$", "")
+    # A missing time must not turn into midnight, so it leaves a mark that fails to parse.
+    return day + " " + clock.cast(pl.String).str.replace(r"^(\d\d?)$", "$1:00").fill_null("?")
+
+
+def _is_true(cells: pl.Series) -> pl.Series:
+    if cells.dtype.is_numeric():
+        cells = cells == 1
+    elif cells.dtype != pl.Boolean:
+        cells = cells.cast(pl.String).str.strip_chars().str.to_lowercase().is_in(_TRUE)
+    return cells.fill_null(False)
 
 
 class _HeaderTest:

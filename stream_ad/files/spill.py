@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from stream_ad.arrays import Floats, Ints, Table
+from stream_ad.arrays import Floats, Ints, Table, compiled
 from stream_ad.errors import FileError
 from stream_ad.readings.batch import DAY
 
@@ -30,23 +30,28 @@ class Spill:
         self._runs: list[_Run] = []
         self._length = 0
 
-    def add(self, records: Table) -> None:
-        if not len(records):
-            return
+    def add(self, records: Table) -> Table:
+        """Keep some records, and return them as they were stored: grouped by day."""
         day = day_of(records["time"])
-        first = day.min()
-        counts = np.bincount(day - first)
-        days = np.flatnonzero(counts)
+        first_day = day.min()
+        day -= first_day
+        counts = np.bincount(day)
+        days, ends = np.flatnonzero(counts), counts.cumsum()
+        if (day[1:] < day[:-1]).any():
+            ungrouped, records = records, np.empty_like(records)
+            _group(ungrouped, day, ends - counts, records)
         with _on_disk():
             self._file.seek(self._length * RECORD.itemsize)
-            self._file.write(records.take(stable_order(day - first)).data)
+            self._file.write(records.data)
             self._file.flush()
-        self._runs.append(_Run(days + first, self._length + np.r_[0, counts[days].cumsum()]))
+        self._runs.append(_Run(days + first_day, self._length + np.r_[0, ends[days]]))
         self._length += len(records)
+        return records
 
     def read(self, first_day: float, end_day: float) -> Table:
         """The records of these days. Those of one day are in the order in which they came."""
-        spans = [run.bounds[run.days.searchsorted([first_day, end_day])] for run in self._runs]
+        wanted = np.array([first_day, end_day])
+        spans = [run.bounds[run.days.searchsorted(wanted)].tolist() for run in self._runs]
         records = np.empty(sum(end - start for start, end in spans), RECORD)
         filled = 0
         with _on_disk():
@@ -65,9 +70,59 @@ def day_of(time: Floats) -> Ints:
     return np.floor(time / DAY).astype(np.int64)
 
 
-def stable_order(codes: Ints) -> Ints:
-    """The order of small whole numbers, from 0 up. NumPy sorts up to 16 bits in linear time."""
-    return np.argsort(codes.astype(np.min_scalar_type(codes.max(initial=0))), kind="stable")
+def by_meter(records: Table, index: Ints, start: float, end: float) -> tuple[Ints, Floats, Floats]:
+    """Meter, time and value of the records in [start, end), sorted by meter, time and row.
+
+    `index` is [meter number]: the meter's place in the result.
+    """
+    counts = np.zeros(len(index), np.int64)
+    _count(records, index, start, end, counts)
+    ends = counts.cumsum()
+    time, value, row = np.empty(ends[-1]), np.empty(ends[-1]), np.empty(ends[-1], np.uint32)
+    _deal(records, index, start, end, ends - counts, time, value, row)
+    meter = np.repeat(np.arange(len(index)), counts)
+    at = np.flatnonzero(time[1:] <= time[:-1])
+    at = at[(meter[at] == meter[at + 1]) & ((time[at] > time[at + 1]) | (row[at] > row[at + 1]))]
+    for place in np.unique(meter[at]):
+        own = slice(ends[place] - counts[place], ends[place])
+        order = np.lexsort((row[own], time[own]))
+        time[own], value[own] = time[own][order], value[own][order]
+    return meter, time, value
+
+
+# The loops of two counting sorts. `free` holds the next position of each group.
+
+
+@compiled
+def _group(records: Table, group: Ints, free: Ints, grouped: Table) -> None:
+    for i in range(len(records)):
+        grouped[free[group[i]]] = records[i]
+        free[group[i]] += 1
+
+
+@compiled
+def _count(records: Table, index: Ints, start: float, end: float, counts: Ints) -> None:
+    for record in records:
+        if start <= record.time < end:
+            counts[index[record.meter]] += 1
+
+
+@compiled
+def _deal(
+    records: Table,
+    index: Ints,
+    start: float,
+    end: float,
+    free: Ints,
+    time: Floats,
+    value: Floats,
+    row: Ints,
+) -> None:
+    for record in records:
+        if start <= record.time < end:
+            at = free[index[record.meter]]
+            free[index[record.meter]] += 1
+            time[at], value[at], row[at] = record.time, record.value, record.row
 
 
 @contextmanager

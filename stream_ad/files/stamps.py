@@ -13,6 +13,7 @@ CLOCK = r"(?<h>\d{1,2}):(?<m>\d\d)(?::(?<s>\d\d(?:[.,]\d+)?))?\s*(?:(?<half>[AP]
 _OFFSET = r"(?<utc>Z|UTC|GMT)?\s*(?:(?<sign>[-+])(?<oh>\d\d?):?(?<om>\d\d)?)?"
 _STAMP = rf"^(?<date>.+?)(?:(?:T|[\s,_]+){CLOCK}\s*{_OFFSET})?$"
 _COMPACT = r"^((?:19|20)\d{6})T?(\d\d)(\d\d)(\d\d)?(Z|[-+]\d{4})?$"
+_DATE_AND_HOUR = r"^20\d\d[01]\d[0-3]\d[0-2]\d$"
 _YEAR_LAST = r"^(\d\d?)[-/.](\d\d?)[-/.](\d{4})$"
 _SHORT_YEAR_LAST = r"^(\d\d?)[/.](\d\d?)[/.](\d\d)$"  # With dashes, the year may well be first.
 
@@ -31,9 +32,11 @@ _PER_SECOND = {"ms": 1e3, "us": 1e6, "ns": 1e9}
 def parse_stamps(stamps: pl.Series, date_format: str | None = None) -> pl.DataFrame:
     """`seconds`, null for what is no stamp, and `is_local` where it has no offset."""
     if isinstance(stamps.dtype, pl.Datetime):
-        ticks = stamps.to_physical().to_numpy()  # NumPy divides exactly; polars may not.
-        seconds = pl.Series(ticks / _PER_SECOND[stamps.dtype.time_unit], nan_to_null=True)
-        parsed = pl.select(seconds=seconds, is_local=stamps.dtype.time_zone is None)
+        ticks, per_second = stamps.to_physical().to_numpy(), _PER_SECOND[stamps.dtype.time_unit]
+        # NumPy divides exactly, but nanoseconds have more digits than a float holds.
+        seconds = ticks // 1_000 / 1e6 if per_second > 1e6 else ticks / per_second
+        is_local = pl.repeat(stamps.dtype.time_zone is None, len(ticks), eager=True)
+        parsed = pl.DataFrame({"seconds": seconds, "is_local": is_local})
     elif stamps.dtype.is_numeric() and not date_format and not _has_compact_dates(stamps):
         parsed = pl.select(number=stamps.cast(pl.Float64)).select(*_counted(pl.col("number")))
     else:
@@ -42,6 +45,9 @@ def parse_stamps(stamps: pl.Series, date_format: str | None = None) -> pl.DataFr
         distinct = text.unique()
         known = distinct.hstack(_from_text(distinct["text"], date_format))
         parsed = text.join(known, "text", "left", maintain_order="left")
+    seconds = parsed["seconds"].to_numpy()
+    if len(seconds) and _CALENDAR[0] <= seconds.min() <= seconds.max() <= _CALENDAR[1]:
+        return parsed
     return parsed.select(
         pl.when(pl.col("seconds").is_between(*_CALENDAR)).then("seconds"),
         pl.col("is_local").fill_null(False),
@@ -69,6 +75,16 @@ def date_order(source: str, batches: Iterable[pl.Series]) -> str | None:
             f"Say which with --date-format {DAY_FIRST} or --date-format {MONTH_FIRST}."
         )
     return verdict.choice
+
+
+def refuse_date_or_epoch(source: str, stamps: pl.Series) -> None:
+    """2026030102 is an hour in March 2026, or the seconds to a day in 2034."""
+    text = stamps.drop_nulls().cast(pl.String)
+    if len(text) and text.str.contains(_DATE_AND_HOUR).all():
+        raise FileError(
+            f"In {source}, {text[0]!r} could be a date and an hour, or seconds since 1970. "
+            "Say which with --date-format %Y%m%d%H or --date-format %s."
+        )
 
 
 def has_year_last(stamps: pl.Series) -> bool:
@@ -154,9 +170,9 @@ def _formatted(cell: pl.Expr, date_format: str) -> tuple[pl.Expr, pl.Expr]:
 def _counted(number: pl.Expr) -> tuple[pl.Expr, pl.Expr]:
     """An epoch, which is UTC, or a spreadsheet's day number, which is local."""
     is_serial = number.is_between(*_SERIAL_DAYS)
-    seconds = pl.when(is_serial).then(((number - _SERIAL_1970) * DAY).round())
+    serial = pl.when(is_serial).then(((number - _SERIAL_1970) * DAY).round())
     # A clock that was never set says 0, which is a stamp, if a wrong one.
-    seconds = pl.when(number == 0).then(number).otherwise(seconds)
+    seconds = pl.when(number == 0).then(number).otherwise(serial)
     for least, per_second in _EPOCH_UNITS.items():
         exact = number // per_second + number % per_second / per_second
         seconds = pl.when(number >= least).then(exact).otherwise(seconds)

@@ -1,9 +1,9 @@
 """A file as named columns and numbered rows, whatever its format."""
 
 import re
-from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from statistics import mode
 from typing import NamedTuple
 
 import polars as pl
@@ -18,10 +18,11 @@ BROKEN = " broken"
 """The text of a row that could not be split into its cells, else null."""
 
 TOP_ROWS = 200  # Where the header is looked for: past any preamble, and well into the data.
-BATCH_CELLS = 2_000_000  # Large enough to hide the cost of a batch, at some 100 MB of work space.
+BATCH_CELLS = 1_200_000  # Enough to hide the cost of a batch; more would not stay in the cache.
 LISTED = 12  # Names shown in a message; a wide table can have thousands.
 
-_DATA_CELL = re.compile(r"\d{1,4}[-/.]\d{1,2}[-/.]\d{2,4}([ T]\d.*)?")
+# A cell that is a date, or holds one between other separators than those being tried.
+_DATA_CELL = re.compile(r"(^|[,;|\t])\d{1,4}[-/.]\d{1,2}[-/.]\d{2,4}($|[,;|\t]|[ T]\d)")
 
 IsKey = Callable[[str], bool]
 """Whether a cell is a name that the header is expected to hold."""
@@ -54,8 +55,8 @@ class Table:
 
 
 class Header(NamedTuple):
-    certainty: tuple[bool, bool, bool]
-    """Whether it has an expected name, several cells, and the width of the rows below."""
+    certainty: tuple[bool, bool, bool, bool]
+    """Whether it has an expected name, several cells, the width of the rest, and data below."""
     row: int
     cells: Sequence[str]
 
@@ -63,16 +64,18 @@ class Header(NamedTuple):
 def find_header(rows: Sequence[Sequence[str]], is_key: IsKey) -> Header | None:
     """The first of the rows that look most like a header, below any titles."""
     widths = [_width(row) for row in rows]
+    is_data = [any(_DATA_CELL.search(cell.strip()) for cell in row) for row in rows]
     found = []
     for index, row in enumerate(rows):
-        cells = [cell.strip() for cell in row]
-        if not widths[index] or any(map(_DATA_CELL.fullmatch, cells)):
+        if not widths[index] or is_data[index]:
             continue
-        below = Counter(width for width in widths[index + 1 :] if width).most_common(1)
-        fits = not below or widths[index] >= below[0][0]
-        several = widths[index] > 1
+        cells = [cell.strip() for cell in row[: widths[index]]]
+        below = [later for later in range(index + 1, len(rows)) if widths[later]]
+        fits = not below or len(cells) >= mode(widths[later] for later in below)
+        several = len(cells) > 1
         expected = (several or fits) and any(map(is_key, cells))
-        found.append(Header((expected, several, fits), index, cells[: widths[index]]))
+        leads = bool(below) and is_data[below[0]] and all(cells)
+        found.append(Header((expected, several, fits, leads), index, cells))
     return max(found, key=lambda header: header.certainty, default=None)
 
 
@@ -81,7 +84,8 @@ def column_names(cells: Iterable[str]) -> list[str]:
     names: dict[str, None] = {}
     for position, cell in enumerate(cells, 1):
         name = " ".join(cell.split()) or f"#{position}"
-        names[f"{name} #{position}" if name in names else name] = None
+        is_pattern = re.fullmatch(r"\*|\^.*\$", name)  # To polars, which has no way to escape one.
+        names[f"{name} #{position}" if name in names or is_pattern else name] = None
     return list(names)
 
 
@@ -90,11 +94,6 @@ def tidy(frame: pl.DataFrame, columns: Sequence[str]) -> pl.DataFrame:
     cells = pl.selectors.by_name(columns)
     trimmed = frame.with_columns(cells.str.strip_chars().replace("", None))
     return trimmed.filter(pl.any_horizontal(cells.is_not_null(), pl.col(BROKEN).is_not_null()))
-
-
-def col(name: str) -> pl.Expr:
-    """A column by its exact name: `pl.col` would take `*` and `^…$` for patterns."""
-    return pl.selectors.by_name(name).as_expr()
 
 
 def unwrapped(text: pl.Expr) -> pl.Expr:

@@ -20,7 +20,6 @@ from stream_ad.files.table import (
     TOP_ROWS,
     IsKey,
     Table,
-    col,
     column_names,
     find_header,
     tidy,
@@ -68,8 +67,8 @@ def _opened(path: Path, encoding: str) -> Iterator[IO[str]]:
             yield file
     except UnicodeError:
         raise FileError(
-            f"{path} is not {encoding} text. Save it as UTF-8, or name its encoding with "
-            "--encoding, such as cp1252 or utf-16."
+            f"{path} is not {encoding} text. Save it as UTF-8 or, if it holds readings, name "
+            "its encoding with --encoding, such as cp1252 or utf-16."
         ) from None
 
 
@@ -96,7 +95,7 @@ def _delimited(path: Path, encoding: str, top: list[str], is_key: IsKey) -> Tabl
                 else:
                     frame = _split_plain(lines, separator, columns)
                 frame = frame.with_columns(pl.col(LINE).cast(pl.Int64) + line)
-                yield tidy(frame, columns).select(LINE, BROKEN, *map(col, wanted))
+                yield tidy(frame, columns).select(LINE, BROKEN, *wanted)
                 line += len(lines)
 
     notes = {"separator": _SEPARATORS[separator], "header": f"line {start + 1}"}
@@ -118,7 +117,8 @@ def _split_quoted(
     width = len(columns)
     rows = []
     for start, _, cells in _records(lines, more, separator):
-        broken = lines[start] if cells is None or "".join(cells[width:]).strip() else None
+        is_broken = cells is None or "".join(cells[width:]).strip()
+        broken = lines[start].rstrip("\n") if is_broken else None
         cells = cells or []
         rows.append((start, broken, *cells[:width], *[""] * (width - len(cells))))
     schema = {LINE: pl.Int64, **dict.fromkeys([BROKEN, *columns], pl.String)}
@@ -143,7 +143,11 @@ def _records(
                 window = lines[start : start + _LONGEST_RECORD]
                 record = reader((line.rstrip("\n") + "\n" for line in window), strict=True)
                 cells = next(record)
-                end = start + record.line_num
+                # Two stray quotes would swallow the whole rows between them.
+                if min(line.count(separator) for line in window[:2]) >= len(cells) - 1 > 0:
+                    cells = None
+                else:
+                    end = start + record.line_num
         except csv.Error:
             cells = None
         yield start, end, cells

@@ -25,9 +25,9 @@ def instants(local: Floats, is_end: Bools, zone: str) -> tuple[Floats, Floats]:
     offset_of_day[present] = [_steady_offset(zone, number) for number in present.tolist()]
     first = local - offset_of_day[day]
     last = first.copy()
-    changing = np.isnan(first)
+    changing = np.flatnonzero(np.isnan(first))
     for ends in (False, True):
-        rows = np.flatnonzero(changing & (is_end == ends))
+        rows = changing[is_end[changing] == ends]
         stamps, inverse = np.unique(local[rows], return_inverse=True)
         bounds = np.array([_bounds(zone, stamp, ends) for stamp in stamps.tolist()]).reshape(-1, 2)
         first[rows], last[rows] = bounds[inverse].T
@@ -42,16 +42,16 @@ def second_pass(local: Floats, value: Floats, closing: Bools) -> Bools:
     """
     steps = np.diff(local)
     value = np.nan_to_num(value, nan=np.inf)  # So that one blank equals another.
-    if len(steps) and steps.min() < 0:
-        return _after_setback(local, value, int(steps.argmin()) + 1)
-    late = np.zeros(len(local), bool)
     stamps, counts = np.unique(local[~closing], return_counts=True)
+    if len(stamps) > 1 and steps.min() < 0:
+        # The first long step back. A short one is two rows that changed places.
+        return _after_setback(local, value, int(np.argmax(steps <= steps.min() / 2)) + 1)
+    late = np.zeros(len(local), bool)
     if 2 * np.count_nonzero(counts > 1) > len(stamps):  # Hourly, or sorted by the local stamp.
         for stamp in stamps:
             late[local == stamp] = _repeats(value[local == stamp])
     late[closing] = True
-    opening = local == local[0]
-    if len(stamps) <= 1 and _variety(value[closing]) > _variety(value[opening & ~closing]):
+    if len(stamps) <= 1 and _variety(value[closing]) > _variety(value[~closing]):
         late[:] = False  # 02:00, 03:00, 03:00
         late[closing] = _repeats(value[closing]) if closing.sum() > 1 else True
     return late
@@ -60,10 +60,11 @@ def second_pass(local: Floats, value: Floats, closing: Bools) -> Bools:
 def _after_setback(local: Floats, value: Floats, setback: int) -> Bools:
     late = np.arange(len(local)) >= setback
     rows = list(zip(local.tolist(), value.tolist(), strict=True))
-    early, seen = set(rows[:setback]), set()
+    early, seen, has_restarted = set(rows[:setback]), set(), False
     for position, (stamp, _) in enumerate(rows[setback:], setback):
         # A third copy repeats the first pass, as where overlapping exports were joined.
-        late[position] = not (stamp in seen and rows[position] in early)
+        has_restarted |= position > setback and stamp <= local[:setback].min() < local[position - 1]
+        late[position] = not (rows[position] in early and (has_restarted or stamp in seen))
         seen.add(stamp)
     return late
 

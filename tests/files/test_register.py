@@ -1,0 +1,71 @@
+import polars as pl
+import pytest
+
+from stream_ad.config import Settings
+from stream_ad.config.stores import SiteSettings
+from stream_ad.errors import StreamAdError
+from stream_ad.files import load_register
+
+TABLE = (
+    "\ufeffOur stores\n\nStore;Store name;Meter;Time zone;Country;Opening days;Kind;Tariff;City\n"
+    "007;Main Street;;Europe/Oslo;NO;mon-wed;;4,25;Oslo\n"
+    "007;;water;;;;Register;;\n"
+    "ghent;;power;Europe/Brussels;;;;0,31;\n"
+)
+
+
+@pytest.fixture
+def load(tmp_path):
+    def load(text, overrides=None, **settings):
+        (tmp_path / "stores.csv").write_text(text, encoding="utf-8")
+        return load_register(Settings(stores_file=tmp_path / "stores.csv", **settings), overrides)
+
+    return load
+
+
+def test_a_meter_inherits_from_its_store_and_then_the_defaults(load):
+    register = load(TABLE, defaults={"unit": "m3", "tariff": 1})
+    water = register.spec("007", "water")
+    assert (water.kind, water.unit, water.tariff, water.country) == ("register", "m3", 4.25, "NO")
+    assert (water.timezone, water.opening_days) == ("Europe/Oslo", ("mon", "tue", "wed"))
+    assert (register.spec("007").kind, register.spec("7").tariff) == ("interval", 1)
+
+
+def test_a_time_zone_on_a_meters_row_is_its_stores(load):
+    spec = load(TABLE).spec("ghent", "water")
+    assert (spec.timezone, spec.tariff) == ("Europe/Brussels", None)
+
+
+def test_the_config_wins_over_the_table_and_overrides_win_over_both(load):
+    stores = {"007": {"tariff": 9, "unit": "hL", "meters": {"water": {"cadence": 5}}}}
+    spec = load(TABLE, SiteSettings(unit="m3"), stores=stores).spec("007", "water")
+    assert (spec.tariff, spec.cadence, spec.kind, spec.unit) == (9, 5, "register", "m3")
+
+
+def test_a_register_can_be_a_workbook(tmp_path):
+    cells = {"store": [12], "cadence": [15], "tariff": [1.234], "idles": [False]}
+    pl.DataFrame(cells).write_excel(tmp_path / "stores.xlsx")
+    spec = load_register(Settings(stores_file=tmp_path / "stores.xlsx")).spec("12")
+    assert (spec.cadence, spec.tariff, spec.idles) == (15, 1.234, False)
+
+
+def test_no_table_is_needed():
+    assert load_register(Settings(stores={"a": {"unit": "m3"}})).spec("a").unit == "m3"
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("store,kind\n\na,counter\n", "line 3.*'counter' for kind.*'interval', 'register'"),
+        ("store,cadence\na,90\n", "line 2.*'90' for cadence.*60"),
+        ("store,timzone\na,UTC\n", "'timzone'; is it timezone"),
+        ("store,unit\na,L\na,m3\n", "line 3: unit is 'm3'.*'L'"),
+        ("store,unit\n,L\n", "line 2: the column store is empty"),
+        ("store,opening_days\na,mon,tue\n", "line 2.*quotes"),
+        ("name,unit\na,L\n", "needs a column store"),
+        ("store;tariff\na;1,234\n", "decimal mark"),
+    ],
+)
+def test_a_mistake_is_refused_with_its_place(load, text, message):
+    with pytest.raises(StreamAdError, match=message):
+        load(text)
