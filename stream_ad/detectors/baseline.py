@@ -13,42 +13,45 @@ from stream_ad.windows.calendar import HOLIDAY
 from stream_ad.windows.features import SUNDAY
 
 WEEKS = 8
-_DAYS = 8  # The weekdays, and holidays.
-_HOLIDAYS = 7
-_ALIKE = 1.6  # Weekdays whose medians are within this factor share their samples.
-_FLOOR_WEEKS = 4
+_HOLIDAYS = 7  # Their ring comes after those of the weekdays.
+_DAYS = 8
+SAMPLES = _DAYS * WEEKS
+_ALIKE = 1.5  # Days whose use is within this factor share their samples.
+_RECENT_WEEKS = 4
+_REFRESH = 48  # Hours between summaries of the meter as a whole.
 
 BASELINE = np.dtype(
     [
         ("levels", "f4", (24, _DAYS, WEEKS)),  # [clock, day, week]: the hour's use ...
-        ("lows", "f4", (24, _DAYS, WEEKS)),  # ... and its lowest flow, per hour.
+        ("lows", "f4", (24, _DAYS, WEEKS)),  # ... its lowest flow, per hour ...
+        ("repeats", "u1", (24, _DAYS)),  # ... and, a bit a week, whether nothing changed in it.
         ("counts", "u4", (24, _DAYS)),
-        ("medians", "f4", (24, _DAYS)),
+        ("typical", "f4", (24, _DAYS)),  # Each ring's mean, without its extremes.
+        ("learned", "i8"),
+        # The meter as a whole:
         ("mean", "f8"),
         ("small", "f8"),  # A difference in an hour's use that is not worth noticing.
-        ("raised_level", "f8"),  # Above this, the meter is not at rest.
-        ("raised_low", "f8"),
-        ("rest", "f8"),
+        ("lowest", "f8"),
+        ("rest", "f8"),  # The level when nothing is going on ...
+        ("rest_top", "f8"),  # ... and the most that still counts as such.
+        ("low_top", "f8"),
         ("highest", "f8"),
-        ("learned", "i8"),
+        ("lump", "f8"),  # What may be used before it shows: a tank's refill, or a coarse tick.
+        ("active", "f8"),  # The share of hours with any use.
+        ("rest_repeats", "f8"),  # The share of quiet hours in which nothing changes.
     ],
     align=True,
 )
 
 
 class Usual(NamedTuple):
+    """What a domain does on days like this one."""
+
+    levels: Floats
+    """Ascending. Empty if the domain has not been seen yet."""
+    lows: Floats
     level: float
-    below: float
-    """The 5th percentile of the level on days like this one."""
-    above: float
-    spread: float
-    low: float
-    low_spread: float
-    raised: float
-    """The share of such days on which the level was raised ..."""
-    low_raised: float
-    """... and on which even the lowest flow was."""
-    samples: int
+    repeats: int
 
 
 @compiled
@@ -58,79 +61,110 @@ def ring_of(weekday: int, day_kind: int) -> int:
 
 @compiled
 def usual(baseline: Record, clock: int, day: int, closed: Bools, scratch: Floats) -> Usual:
-    """`closed` marks the weekdays on which the store is shut. `scratch` is [2, 64] to work in."""
-    medians, counts = baseline.medians[clock], baseline.counts[clock]
-    own, on_holiday = day, day == _HOLIDAYS
-    if on_holiday and counts[day] < 3:
-        own = SUNDAY if closed[SUNDAY] or not closed.any() else int(closed.argmax())
-        # With no closed day to go by, a closed store is taken to be at rest.
-    centre = medians[own] if counts[own] else np.nan
-    size = raised = low_raised = 0
+    """`closed` marks the weekdays on which the store is shut. `scratch` is [2, SAMPLES]."""
+    counts, model = baseline.counts[clock], day
+    if day == _HOLIDAYS:
+        model = SUNDAY
+        for weekday in range(7):
+            if closed[weekday] and not closed[model]:
+                model = weekday
+    own = _likeness(baseline, clock, model)
+    size = repeats = 0
+    ratios = 0.0
     for other in range(_DAYS):
-        ratio = (medians[other] + 2 * baseline.small) / (centre + 2 * baseline.small)
-        if other == day or not (ratio < 1 / _ALIKE or ratio > _ALIKE):
+        ratio = _likeness(baseline, clock, other) / own
+        if other in (day, model) or counts[model] == 0 or 1 / _ALIKE <= ratio <= _ALIKE:
             for week in range(min(counts[other], WEEKS)):
-                level, low = baseline.levels[clock, other, week], baseline.lows[clock, other, week]
-                _insert(scratch[0], size, level)
-                _insert(scratch[1], size, low)
-                raised += level > baseline.raised_level
-                low_raised += low > baseline.raised_low
-                size += 1
-    if size == 0:
-        return Usual(np.nan, np.nan, np.nan, np.nan, np.nan, np.nan, 1.0, 1.0, 0)
-    levels, lows = scratch[0, :size], scratch[1, :size]
-    shared = quantile(levels, 0.5)
-    trust = min(counts[own], WEEKS) / (min(counts[own], WEEKS) + 2.0)
-    level = trust * centre + (1 - trust) * shared if counts[own] else shared
-    below = quantile(levels, 0.05)
-    if on_holiday and not closed.any():
-        below = min(below, baseline.rest)
-    return Usual(
-        level,
-        below,
-        quantile(levels, 0.95),
-        (quantile(levels, 0.85) - quantile(levels, 0.15)) / 2,
-        quantile(lows, 0.5),
-        (quantile(lows, 0.85) - quantile(lows, 0.15)) / 2,
-        (raised + 1) / (size + 1),
-        (low_raised + 1) / (size + 1),
-        size,
-    )
+                insert(scratch[0], size, baseline.levels[clock, other, week])
+                insert(scratch[1], size, baseline.lows[clock, other, week])
+                repeats += baseline.repeats[clock, other] >> week & 1
+                size, ratios = size + 1, ratios + ratio
+    scale = size / ratios if baseline.lump and size and counts[model] else 1.0
+    levels = scratch[0, :size]
+    weeks = 0 if baseline.lump else min(counts[model], WEEKS)
+    shared = trimmed_mean(levels, 0.0 if baseline.lump else 0.2)
+    level = shared + (baseline.typical[clock, model] - shared) * weeks / (weeks + 4)
+    return Usual(levels, scratch[1, :size], level * scale, repeats)
 
 
 @compiled
-def learn(baseline: Record, clock: int, day: int, level: float, low: float, tick: float) -> None:
+def learn(baseline: Record, clock: int, day: int, level: float, low: float, repeat: bool) -> None:
     count = baseline.counts[clock, day]
-    baseline.levels[clock, day, count % WEEKS] = level
-    baseline.lows[clock, day, count % WEEKS] = low
+    week = count % WEEKS
+    baseline.levels[clock, day, week], baseline.lows[clock, day, week] = level, low
+    baseline.repeats[clock, day] = baseline.repeats[clock, day] & ~(1 << week) | repeat << week
     baseline.counts[clock, day] = count + 1
-    baseline.medians[clock, day] = np.median(baseline.levels[clock, day, : min(count + 1, WEEKS)])
+    ring = np.empty(min(count + 1, WEEKS))
+    for size in range(len(ring)):
+        insert(ring, size, baseline.levels[clock, day, size])
+    baseline.typical[clock, day] = trimmed_mean(ring, 0.0 if baseline.lump else 0.25)
     baseline.learned += 1
-    if baseline.learned % 24 == 0:
+    if baseline.learned % _REFRESH == 0:
         _summarise(baseline)
 
 
 @compiled
+def lower(baseline: Record) -> None:
+    """Take the meter's base flow out of every sample."""
+    base = baseline.lowest
+    for clock in range(24):
+        for day in range(_DAYS):
+            baseline.typical[clock, day] = max(baseline.typical[clock, day] - base, 0.0)
+            levels, lows = baseline.levels[clock, day], baseline.lows[clock, day]
+            for week in range(WEEKS):
+                levels[week], lows[week] = max(levels[week] - base, 0), max(lows[week] - base, 0)
+    _summarise(baseline)
+
+
+@compiled
+def _likeness(baseline: Record, clock: int, day: int) -> float:
+    """What to compare days by: this hour, or at a lumpy meter, where one says too little, all."""
+    first, count = (0, 24) if baseline.lump else (clock, 1)
+    total = 0.0
+    for hour in range(first, first + count):
+        total += baseline.typical[hour, day]
+    return float(total / count + (8 if baseline.lump else 3) * baseline.small + 1e-12)
+
+
+@compiled
 def _summarise(baseline: Record) -> None:
-    """Refresh the figures of the meter as a whole, from its newest samples."""
-    recent = np.empty((2, 24 * 7 * _FLOOR_WEEKS))
-    size = 0
+    levels, lows = np.empty(24 * 7 * _RECENT_WEEKS), np.empty(24 * 7 * _RECENT_WEEKS)
+    typical = np.empty(24 * 7)
+    size = cells = active = busy = busy_zeros = quiet = quiet_repeats = 0
+    total = 0.0
     for clock in range(24):
         for day in range(7):
             count = int(baseline.counts[clock, day])
-            for week in range(max(count - _FLOOR_WEEKS, 0), count):
-                recent[0, size] = baseline.levels[clock, day, week % WEEKS]
-                recent[1, size] = baseline.lows[clock, day, week % WEEKS]
-                size += 1
+            if count == 0:
+                continue
+            insert(typical, cells, baseline.typical[clock, day])
+            cells += 1
+            around = 0.0
+            for offset in (23, 0, 1):
+                around += baseline.typical[(clock + offset) % 24, day] / 3
+            for number in range(max(count - _RECENT_WEEKS, 0), count):
+                week = number % WEEKS
+                level = baseline.levels[clock, day, week]
+                insert(levels, size, level)
+                insert(lows, size, baseline.lows[clock, day, week])
+                size, total, active = size + 1, total + level, active + (level > 0)
+                if around > baseline.mean:
+                    busy, busy_zeros = busy + 1, busy_zeros + (level == 0)
+                elif baseline.typical[clock, day] <= baseline.rest_top:
+                    quiet += 1
+                    quiet_repeats += baseline.repeats[clock, day] >> week & 1
     if size == 0:
         return
-    levels, lows = np.sort(recent[0, :size]), np.sort(recent[1, :size])
-    baseline.mean = levels.mean()
+    levels, lows = levels[:size], lows[:size]
+    baseline.mean, baseline.active = total / size, active / size
     baseline.small = 0.05 * baseline.mean
-    baseline.rest = quantile(levels, 0.15)
-    baseline.highest = quantile(levels, 0.995)
-    baseline.raised_level = 3 * baseline.rest - quantile(levels, 0.02) + baseline.small
-    baseline.raised_low = 3 * quantile(lows, 0.15) - quantile(lows, 0.02) + baseline.small
+    baseline.lowest, baseline.highest = quantile(levels, 0.02), quantile(levels, 0.995)
+    baseline.rest = max(quantile(levels, 0.15), quantile(typical[:cells], 0.2))
+    baseline.rest_top = 2 * baseline.rest - baseline.lowest + baseline.small
+    baseline.low_top = 2 * quantile(lows, 0.15) - quantile(lows, 0.02) + baseline.small
+    is_lumpy = busy_zeros > 0.15 * busy and active > 0
+    baseline.lump = quantile(levels[size - active :], 0.6) if is_lumpy else 0.0
+    baseline.rest_repeats = (quiet_repeats + 0.5) / (quiet + 1)
 
 
 @compiled
@@ -142,7 +176,17 @@ def quantile(ascending: Floats, share: float) -> float:
 
 
 @compiled
-def _insert(ascending: Floats, size: int, value: float) -> None:
+def trimmed_mean(ascending: Floats, share: float) -> float:
+    cut = min(int(share * len(ascending) + 0.5), (len(ascending) - 1) // 2)
+    total = 0.0
+    for index in range(max(cut, 0), len(ascending) - max(cut, 0)):
+        total += ascending[index]
+    return total / max(len(ascending) - 2 * cut, 1)
+
+
+@compiled
+def insert(ascending: Floats, size: int, value: float) -> None:
+    """Add a value to the first `size` entries, keeping them in order."""
     while size and ascending[size - 1] > value:
         ascending[size] = ascending[size - 1]
         size -= 1

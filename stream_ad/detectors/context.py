@@ -1,27 +1,39 @@
-"""Sets each closed hour against its meter's baseline."""
+"""Turns one meter's windows into hours that are set against its baseline."""
 
 import numpy as np
 
-from stream_ad.arrays import Arrays, Bools, Table, compiled, conform
-from stream_ad.config import MeterSpec
-from stream_ad.detectors.baseline import BASELINE, learn, ring_of, usual
-from stream_ad.detectors.hour import ABOVE, blank_hours
+from stream_ad.arrays import Arrays, Table, conform
+from stream_ad.config import MeterSpec, Unit
+from stream_ad.detectors import rules
+from stream_ad.detectors.hour import blank_hours
+from stream_ad.detectors.judge import STATE, Site, judge
 from stream_ad.windows.calendar import Calendar
 from stream_ad.windows.features import hour_features
+from stream_ad.windows.hours import SLOTS
 
 _LEAST_COVERAGE = 0.5
 
 
 class Context:
+    """Every detector's hours get this, because incidents and their reasons need it."""
+
     def __init__(self, meter: int, spec: MeterSpec, state: Arrays) -> None:
         self._meter = meter
-        self._closed = Calendar(spec).closed_weekdays
-        self._baseline = conform(state.get("baseline", np.zeros(1, BASELINE)), BASELINE)
+        litres = Unit.parse(spec.unit).litres
+        watched = litres is not None and spec.idles is not False
+        self._site = Site(
+            closed=Calendar(spec).closed_weekdays,
+            is_water=litres is not None,
+            drip=rules.DRIP / litres if litres and watched else 0.0,
+            network=rules.NETWORK / litres if litres and not spec.idles else np.inf,
+        )
+        self._load(state)
 
     def dump(self) -> Arrays:
-        return {"baseline": self._baseline}
+        return dict(zip(STATE, self._state, strict=True))
 
     def unjudged(self, windows: Table, calendar: Calendar) -> Table:
+        """The hours with their totals and features alone."""
         hours = blank_hours(len(windows))
         hours["meter"] = self._meter
         for name in ("start", "closed_at", "total", "coverage", "estimated"):
@@ -34,32 +46,26 @@ class Context:
         return hours
 
     def describe(self, windows: Table, calendar: Calendar, *, learn: bool) -> Table:
-        hours = self.unjudged(windows, calendar)
-        _describe(self._baseline, hours, self._closed, learn)
+        """Without `learn`, the hours are old ones, and are judged apart from today's runs."""
+        hours, state = self.unjudged(windows, calendar), self._state
+        if not learn:
+            kept = self.dump()
+            state = tuple(
+                kept[name].copy() if name in ("baseline", "calibration") else np.zeros(1, dtype)
+                for name, dtype in STATE.items()
+            )
+        judge(state, self._site, hours, windows["slots"].copy(), windows["tick"].copy())
         return hours
 
     def start_over(self, hours: Table) -> None:
-        self._baseline = np.zeros(1, BASELINE)
-        _describe(self._baseline, hours.copy(), self._closed, True)
+        """Know nothing but these hours. If they never go idle, then that is normal too."""
+        self._load({})
+        site = self._site._replace(drip=0.0)
+        slots = np.full((len(hours), SLOTS), np.nan)
+        judge(self._state, site, hours.copy(), slots, np.zeros(len(hours)))
+        self.dump()["rules"]["excused"] = True
 
-
-@compiled
-def _describe(baselines: Table, hours: Table, closed: Bools, learning: bool) -> None:
-    baseline = baselines[0]
-    scratch = np.empty((2, 64))
-    for hour in hours:
-        level, low = hour.features[5], 12 * hour.features[3]
-        if np.isnan(level):
-            continue
-        day = ring_of(hour.weekday, hour.day_kind)
-        if baseline.learned >= 7 * 24:
-            u = usual(baseline, hour.clock, day, closed, scratch)
-            hour.expected, hour.usual_low, hour.usual_high = u.level, u.below, u.above
-            if u.samples:
-                z = (level - u.level) / (u.spread + baseline.small + 1e-9)
-                hour.context[0] = np.log1p(max(z, 0))
-                hour.context[1] = np.log1p(max(-z, 0))
-                hour.prior = z * z / (z * z + 400)
-                hour.state = ABOVE if z > 0 else 0
-        if learning:
-            learn(baseline, hour.clock, day, level, low, 0.0)
+    def _load(self, state: Arrays) -> None:
+        self._state = tuple(
+            conform(state.get(name, np.zeros(1, dtype)), dtype) for name, dtype in STATE.items()
+        )

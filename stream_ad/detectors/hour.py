@@ -5,15 +5,27 @@ import numpy as np
 from stream_ad.arrays import Bools, Table
 from stream_ad.windows.features import FEATURES
 
-CONTEXT_SIZE = 24
+CONTEXT = (
+    # The calibrated signs of detectors.evidence, log-compressed.
+    *("surge", "leak", "volume", "dip", "slump", "outage", "stillness"),
+    # The level against its domain: in units of scatter, as a log ratio, and both of late.
+    *("rise", "fall", "ratio_up", "ratio_down"),
+    *("rise_3h", "fall_3h", "rise_16h", "fall_16h"),
+    # The shape within the hour, and the level against the whole meter and the hour before.
+    *("low_rise", "steadiness", "record", "step"),
+    *("leak_odds", "is_lumpy", "is_quiet", "run", "all_signs"),
+)
+"""Unit-free features, so that a label at one meter means the same at another."""
+CONTEXT_SIZE = len(CONTEXT)
 
 # Bits of an hour's `state`: what the label-free rules make of it.
 ABOVE = 1  # What is odd about it, if anything, is too much use rather than too little.
-FLOWING = 2  # Flow has not dropped to its usual floor for longer than this meter ever takes.
+FLOWING = 2  # A steady extra flow has been likely for some hours.
 STUCK = 4
 RESCALED = 8  # The values are in another unit than the baseline's.
-NEVER_IDLE = 16  # A meter that should go idle at times has not done so since it was first seen.
-AT_REST = 32  # Flow was down at its usual floor, which no leak allows.
+NEVER_IDLE = 16  # A meter that should go idle at times has not done so for days.
+AT_REST = 32  # The hour rules a leak out.
+CERTAIN = 64  # The fault is so plain that it is an incident whatever the score.
 
 HOUR = np.dtype(
     [
@@ -36,6 +48,7 @@ HOUR = np.dtype(
         ("weekday", "u1"),  # Local; Monday is 0.
         ("day_kind", "u1"),  # See windows.calendar.
         ("state", "u1"),
+        ("wet", "u4"),  # With NEVER_IDLE, for how many hours.
         ("run", "u4"),  # For how many hours the state has been building, this one included.
     ]
 )

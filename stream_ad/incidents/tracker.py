@@ -8,7 +8,7 @@ import numpy as np
 
 from stream_ad.arrays import Bools, Floats, Table
 from stream_ad.config import MeterSpec
-from stream_ad.detectors.hour import ABOVE, AT_REST, FLOWING, NEVER_IDLE, RESCALED, STUCK
+from stream_ad.detectors.hour import ABOVE, AT_REST, CERTAIN, FLOWING, NEVER_IDLE, RESCALED, STUCK
 from stream_ad.incidents.episode import Episode
 from stream_ad.incidents.incident import Incident, Kind, incident_id
 from stream_ad.readings.batch import DAY, HOUR, MeterKey
@@ -30,7 +30,6 @@ _RANK: dict[Kind, int] = {
     "unit_change": 4,
 }
 _RISES = ("high_use", "continuous_flow", "burst")
-_RULES = FLOWING | STUCK | RESCALED
 
 
 class _Hour(NamedTuple):
@@ -42,6 +41,7 @@ class _Hour(NamedTuple):
     score: float
     state: int
     run: int
+    wet: int
 
 
 class _State(msgspec.Struct):
@@ -67,7 +67,7 @@ class Tracker:
 
     def on_hours(self, hours: Table, bursts: Table) -> None:
         """Take closed hours and bursts, in the order in which they became known."""
-        odd = (hours["score"] >= self._threshold) | (hours["state"] & (_RULES | NEVER_IDLE) > 0)
+        odd = (hours["score"] >= self._threshold) | (hours["state"] & (CERTAIN | NEVER_IDLE) > 0)
         if not (self._open or len(bursts) or odd.any()):
             return
         waiting = bursts.tolist()[::-1]
@@ -128,7 +128,7 @@ class Tracker:
         episode, kind = self._open.get("use"), _kind_of(hour.state)
         if episode and hour.start + HOUR <= episode.start:
             return
-        if hour.state & _RULES or hour.score >= self._threshold:
+        if hour.state & CERTAIN or hour.score >= self._threshold:
             since = hour.start - (max(hour.run, 1) - 1) * HOUR
             previous, episode = episode, self._episode_for(kind, since, hour.closed_at)
             if episode is not previous and hour.state & FLOWING:
@@ -151,9 +151,12 @@ class Tracker:
     def _on_floor(self, hour: _Hour) -> None:
         """A leak that was there from the first day is part of the baseline, so scores miss it."""
         episode = self._open.get("floor")
-        if hour.state & NEVER_IDLE:
+        since = hour.start - (hour.wet - 1) * HOUR
+        # Flow that another incident has covered is not news.
+        covered = self._state.last_end > hour.start - 3 * DAY or "use" in self._open
+        if hour.wet and (episode or not covered):
             if episode is None:
-                since = hour.start - 3 * DAY + HOUR
+                since = max(since, self._state.last_end)
                 episode = self._begin("floor", "continuous_flow", since, hour.closed_at)
                 episode.flow = hour.level
             episode.flow = min(episode.flow, hour.lowest or hour.level or episode.flow)
@@ -212,7 +215,7 @@ def _rows(hours: Table) -> list[_Hour]:
         hours["closed_at"],
         hours["features"][:, 0] * SLOTS,
         hours["features"][:, MIN] * SLOTS,
-        *(hours[name] for name in ("expected", "score", "state", "run")),
+        *(hours[name] for name in ("expected", "score", "state", "run", "wet")),
     )
     return list(map(_Hour._make, zip(*(column.tolist() for column in columns), strict=True)))
 
