@@ -72,5 +72,5 @@ class Readings:
         """Each meter that has readings here, with their positions in arrival order."""
         order = np.argsort(self.meter, kind="stable")
         bounds = np.searchsorted(self.meter[order], np.arange(len(self.keys) + 1))
-        for index in np.flatnonzero(np.diff(bounds)):
+        for index in np.flatnonzero(np.diff(bounds)).tolist():
             yield self.keys[index], order[bounds[index] : bounds[index + 1]]

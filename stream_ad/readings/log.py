@@ -4,25 +4,22 @@ from typing import NamedTuple
 
 import numpy as np
 
-from stream_ad.arrays import Floats, Record, Table, compiled, conform
+from stream_ad.arrays import Arrays, Floats, Record, Table, conform
 from stream_ad.config import MeterSpec, Unit
-from stream_ad.readings.batch import DAY, MINUTE
-from stream_ad.readings.ledger import CURSOR, INTERVAL, follow_cadence, learn_cadence
-from stream_ad.readings.register import settle_count
-from stream_ad.readings.samples import settle_amount, settle_rate
+from stream_ad.readings.batch import DAY, HOUR, MINUTE
+from stream_ad.readings.cadence import learn_cadence
+from stream_ad.readings.ledger import CURSOR, INTERVAL
+from stream_ad.readings.register import settle_counts
+from stream_ad.readings.samples import settle_amounts, settle_rates
 from stream_ad.readings.screen import LATE_LIMIT
 
-
-class _Rules(NamedTuple):
-    is_register: bool
-    per_seconds: float  # 0 unless the values are rates.
-    at_end: bool
-    cadence: float  # 0 to learn it.
-    modulus: float  # 0 if there is none.
+_MOST_ROWS = 3  # For one reading: the interval before it taken back and restated, and its own.
 
 
 class Settled(NamedTuple):
     intervals: Table
+    time: Floats
+    value: Floats
     refused_at: Floats
     """[reading]: the stamp of the reading that showed it to be wrong, or 0."""
     cursor: Record
@@ -31,84 +28,105 @@ class Settled(NamedTuple):
 class ReadingLog:
     """Holds the readings that can still be revised, in time order.
 
-    Consumption is worked out afresh from the whole log each time, starting at a saved cursor. So
-    it cannot depend on the order or the batches in which the readings came.
+    Consumption is worked out afresh from them each time, starting at a saved cursor: the anchor.
+    So it cannot depend on the order or the batches in which the readings came.
     """
 
-    def __init__(self, spec: MeterSpec, anchor: Table | None, time: Floats, value: Floats) -> None:
-        self._rules = _Rules(
-            spec.kind == "register",
-            Unit.parse(spec.unit).per_seconds or 0.0,
-            spec.stamps == "end",
-            float((spec.cadence or 0) * MINUTE),
-            spec.modulus or 0.0,
-        )
-        self.anchor = np.zeros(1, CURSOR) if anchor is None else conform(anchor, CURSOR)
-        self.time, self.value = time, value
+    def __init__(self, spec: MeterSpec, state: Arrays, time: Floats, value: Floats) -> None:
+        self._spec, self._per_seconds = spec, Unit.parse(spec.unit).per_seconds
+        self._anchor = conform(state.get("anchor", np.zeros(1, CURSOR)), CURSOR)
+        # Intervals from before the anchor, which share an hour with some that can still change.
+        self._carried = conform(state.get("carried", np.zeros(0, INTERVAL)), INTERVAL)
+        self._time, self._value = np.array(time, float), np.array(value, float)
+        self._retired: list[tuple[Floats, Floats]] = []
+
+    def dump(self) -> Arrays:
+        return {"anchor": self._anchor, "carried": self._carried}
+
+    @property
+    def time(self) -> Floats:
+        """Whole UTC days of stamps, with those retired since the last `forget`."""
+        parts = [time for time, _ in self._retired]
+        return np.concatenate([*parts, self._time]) if parts else self._time
+
+    @property
+    def value(self) -> Floats:
+        parts = [value for _, value in self._retired]
+        return np.concatenate([*parts, self._value]) if parts else self._value
 
     @property
     def newest(self) -> float:
-        return float(self.time[-1]) if len(self.time) else 0.0
+        return float(self._time[-1]) if len(self._time) else 0.0
 
     def extend(self, time: Floats, value: Floats) -> None:
         """Add readings that ascend from the newest."""
-        self.time = np.concatenate((self.time, time))
-        self.value = np.concatenate((self.value, value))
+        self._time = np.concatenate((self._time, time))
+        self._value = np.concatenate((self._value, value))
 
     def holds(self, time: float, value: float) -> bool:
-        at = int(self.time.searchsorted(time))
-        return at < len(self.time) and self.time[at] == time and self.value[at] == value
+        at = int(self._time.searchsorted(time))
+        return at < len(self._time) and self._time[at] == time and self._value[at] == value
 
     def insert(self, time: float, value: float) -> None:
         """Add one reading anywhere. With a stamp that is already here, it is a correction."""
-        before, after = self.time.searchsorted(time), self.time.searchsorted(time, "right")
-        self.time = np.concatenate((self.time[:before], [time], self.time[after:]))
-        self.value = np.concatenate((self.value[:before], [value], self.value[after:]))
+        before, after = self._time.searchsorted(time), self._time.searchsorted(time, "right")
+        self._time = np.concatenate((self._time[:before], [time], self._time[after:]))
+        self._value = np.concatenate((self._value[:before], [value], self._value[after:]))
 
     def settle(self, *, flush: bool = False) -> Settled:
         """With `flush`, give held readings the benefit of the doubt rather than wait for more."""
-        cursor = self.anchor.copy()
-        intervals, refused_at = _settle(cursor, self._rules, self.time, self.value, np.inf, flush)
-        return Settled(intervals, refused_at, cursor[0])
+        return self._settled(self._anchor.copy(), len(self._time), flush)
 
-    def trim(self, keep_from: float) -> None:
-        """Forget whole UTC days that no late reading can affect, up to `keep_from` at most."""
-        # A late reading changes the interval from the reading before it, however old that is.
-        before = max(int(self.time.searchsorted(min(self.newest - LATE_LIMIT, keep_from))) - 1, 0)
-        stop = (self.time[before] - DAY / 4) // DAY * DAY
-        if self.time[0] < stop:
-            _settle(self.anchor, self._rules, self.time, self.value, stop, False)
-            first = self.time.searchsorted(min(stop, self.anchor["time"][0] + 1) // DAY * DAY)
-            self.time, self.value = self.time[first:].copy(), self.value[first:].copy()
+    def retire(self, open_from: float) -> None:
+        """Move the anchor past the whole UTC days that no late reading can reach."""
+        stop = (self.newest - LATE_LIMIT) // DAY * DAY
+        if not len(self._time) or self._time[0] >= stop:
+            return
+        # Nothing from `stop` on may have a say, because a late reading could still change it.
+        self._anchor = self._anchor.copy()
+        settled = self._settled(self._anchor, int(self._time.searchsorted(stop)), False)
+        self._carried = _still_needed(settled.intervals, settled.cursor, open_from)
+        undecided = self._time[self._time.searchsorted(settled.cursor["time"], "right")]
+        if first := int(self._time.searchsorted(undecided // DAY * DAY)):
+            self._retired.append((self._time[:first], self._value[:first]))
+            self._time, self._value = self._time[first:].copy(), self._value[first:].copy()
+
+    def forget(self) -> None:
+        self._retired = []
+
+    def _settled(self, cursors: Table, count: int, flush: bool) -> Settled:
+        cursor, time, value = cursors[0], self._time[:count], self._value[:count]
+        out = np.empty(len(self._carried) + _MOST_ROWS * count, INTERVAL)
+        out[: len(self._carried)] = self._carried
+        spec, refused_at = self._spec, np.zeros(count)
+        cursor["booked"] = len(self._carried)
+        cursor["cadence_given"] = spec.cadence is not None
+        if spec.cadence:
+            cursor["cadence"] = spec.cadence * MINUTE
+        elif not cursor["cadence"]:
+            learn_cadence(cursor, time, flush=flush)
+        if cursor["cadence"]:
+            first = int(time.searchsorted(cursor["time"], "right"))
+            # A loop for each kind, so that only the kinds in use are ever compiled.
+            common, at_end = (cursors, out, time, value, first, flush), spec.stamps == "end"
+            if spec.kind == "register":
+                settle_counts(*common, refused_at, float(spec.modulus or 0))
+            elif self._per_seconds:
+                settle_rates(*common, at_end, self._per_seconds)
+            else:
+                settle_amounts(*common, at_end)
+        return Settled(out[: cursor["booked"]], time, value, refused_at, cursor)
 
 
-@compiled
-def _settle(
-    cursors: Table, rules: _Rules, time: Floats, value: Floats, stop: float, flush: bool
-) -> tuple[Table, Floats]:
-    """Advance the cursor over the readings before `stop`, for as long as they can be decided."""
-    cursor = cursors[0]
-    out = np.empty(3 * len(time), INTERVAL)  # A reading writes three intervals at most.
-    refused_at = np.zeros(len(time))
-    cursor.booked = 0
-    if rules.cadence:
-        cursor.cadence = rules.cadence
-    if len(time) == 0 or (cursor.cadence == 0 and not learn_cadence(cursor, time, flush)):
-        return out[:0], refused_at
-
-    i = int(np.searchsorted(time, cursor.time, "right"))
-    while i < len(time) and time[i] < stop:
-        cursor.settled_at = max(cursor.settled_at, time[i])
-        follow_cadence(cursor, time[i], rules.cadence > 0)
-        taken = 1
-        if rules.is_register:
-            taken = settle_count(cursor, out, refused_at, time, value, i, rules.modulus, flush)
-        elif rules.per_seconds:
-            settle_rate(cursor, out, time[i], value[i], rules.per_seconds, rules.at_end)
-        else:
-            taken = settle_amount(cursor, out, time, value, i, rules.at_end, flush)
-        if taken == 0:
-            break
-        i += taken
-        cursor.time = time[i - 1]
-    return out[: cursor.booked], refused_at
+def _still_needed(intervals: Table, cursor: Record, open_from: float) -> Table:
+    """The intervals in the hours that are open, or that later readings can reach back to."""
+    still_since = cursor["still_since"] or np.inf
+    reach = min(cursor["last_start"], still_since, open_from)
+    kept = intervals["end"] > reach - HOUR
+    if still_since == np.inf:
+        return intervals[kept]
+    # A run of zeros may last for months, so one row stands for it.
+    kept &= intervals["start"] < still_since
+    kept[-1] = True
+    intervals["start"][-1] = still_since
+    return intervals[kept]

@@ -2,61 +2,112 @@
 
 from stream_ad.arrays import Floats, Record, Table, compiled
 from stream_ad.readings.batch import MINUTE
+from stream_ad.readings.cadence import TOLERANCE, approach, on_grid
 from stream_ad.readings.ledger import (
+    LUMP,
+    SHORTEST,
     book,
-    book_over_freeze,
     may_end_freeze,
     mean_flow,
-    on_grid,
+    take_back_zeros,
     write,
 )
+from stream_ad.readings.subroutine import subroutine
 
-_SHORTEST = 0.001  # Seconds. An interval needs some length to be placed in an hour.
-_LONGEST_HOLD = 15 * MINUTE  # How long an irregular rate sample stands for the time after it.
+_FOLLOWS = 1.5  # Cadences. A rate sample that comes later than this has a gap before it.
+_LONGEST_HOLD = 15.0 * MINUTE  # How long an irregular rate sample stands for the time after it.
 _ENOUGH_STEPS = 3  # Readings with any use, before one can be called out of the ordinary.
+
+# What one reading must exceed to be taken for all the use in the gap before it.
+_OVER_PEAK = 2.0
+_OVER_MEAN = 50.0  # Instead of the peak, if a burst has lately raised that.
+_OVER_TICK = 2.0
+_SHARE_OF_GAP = 0.25  # Of the usual use. The gap may have been a night or a weekend.
 
 
 @compiled
-def settle_amount(
+def settle_amounts(
+    cursors: Table,
+    out: Table,
+    time: Floats,
+    value: Floats,
+    first: int,
+    flush: bool,
+    at_end: bool,
+) -> None:
+    """Advance the cursor from reading `first`, for as long as the readings can be decided."""
+    cursor = cursors[0]
+    for i in range(first, len(time)):
+        if not approach(cursor, time, i, flush):
+            return
+        if not _settle_amount(cursor, out, time, value, i, at_end, flush):
+            return
+        cursor.time = time[i]
+
+
+@compiled
+def settle_rates(
+    cursors: Table,
+    out: Table,
+    time: Floats,
+    value: Floats,
+    first: int,
+    flush: bool,
+    at_end: bool,
+    per_seconds: float,
+) -> None:
+    cursor = cursors[0]
+    for i in range(first, len(time)):
+        if not approach(cursor, time, i, flush):
+            return
+        _settle_rate(cursor, out, time[i], value[i], per_seconds, at_end)
+        cursor.time = time[i]
+
+
+@subroutine
+def _settle_amount(
     cursor: Record, out: Table, time: Floats, value: Floats, i: int, at_end: bool, flush: bool
-) -> int:
-    """Book reading i and return 1, or return 0 to wait for the next reading."""
+) -> bool:
+    """Book reading i, or return False to wait for the next reading."""
     amount = value[i]
     start, end = _span(cursor, time[i], at_end)
     if may_end_freeze(cursor, amount):
         # A burst goes on in the next reading, and a meter that caught up does not.
         if i + 1 == len(time) and not flush:
-            return 0
+            return False
         following = min(i + 1, len(time) - 1)
         cursor.settled_at = max(cursor.settled_at, time[following])
-        if following == i or value[following] < amount / 10:
-            book_over_freeze(cursor, out, end, amount)
-            return 1
-    if start < cursor.edge:
-        start = _cut_previous(cursor, out, start, False)
+        if following == i or LUMP * value[following] < amount:
+            take_back_zeros(cursor, out)
+            book(cursor, out, cursor.edge, end, amount, True)
+            return True
+    # Where the cadence has just grown, the reading before this was the first of the longer ones.
+    on_time = time[i] - cursor.time <= (1 + TOLERANCE) * cursor.cadence
+    if start < cursor.edge or (start > cursor.edge and on_time and not at_end):
+        start = _restate_previous(cursor, out, start, False)
     if _fills_gap(cursor, start, amount):
         book(cursor, out, cursor.edge, end, amount, True)
     else:
-        book(cursor, out, start, max(end, start + _SHORTEST), amount, False)
-    return 1
+        book(cursor, out, start, max(end, start + SHORTEST), amount, False)
+    return True
 
 
-@compiled
-def settle_rate(
+@subroutine
+def _settle_rate(
     cursor: Record, out: Table, stamp: float, rate: float, per_seconds: float, at_end: bool
 ) -> None:
     """A sample stands for one cadence, or until the next if that comes soon enough."""
     irregular = stamp < cursor.irregular_until
-    hold = max(1.5 * cursor.cadence, _LONGEST_HOLD if irregular else 0.0)
+    hold = max(_FOLLOWS * cursor.cadence, _LONGEST_HOLD if irregular else 0.0)
     follows = cursor.edge > 0 and stamp - cursor.time <= hold
     stamp = on_grid(cursor, stamp)
     if at_end:
         start = cursor.edge if follows else stamp - cursor.cadence
-        end = max(stamp, start + _SHORTEST)
+        end = max(stamp, start + SHORTEST)
     else:
         start, end = stamp, stamp + cursor.cadence
         if start < cursor.edge:
-            start = _cut_previous(cursor, out, start, True)
+            start = _restate_previous(cursor, out, start, True)
         elif follows and start > cursor.edge:
             held = cursor.value * (start - cursor.edge) / per_seconds
             write(cursor, out, cursor.edge, start, held, 1, False)
@@ -64,7 +115,7 @@ def settle_rate(
     cursor.value = rate
 
 
-@compiled
+@subroutine
 def _span(cursor: Record, stamp: float, at_end: bool) -> tuple[float, float]:
     """The reading's interval, joined to the one before when the two nearly meet."""
     end = on_grid(cursor, stamp) + (0.0 if at_end else cursor.cadence)
@@ -74,11 +125,11 @@ def _span(cursor: Record, stamp: float, at_end: bool) -> tuple[float, float]:
     return start, end
 
 
-@compiled
-def _cut_previous(cursor: Record, out: Table, at: float, is_rate: bool) -> float:
-    """The previous reading stood for less time than it was booked for. Returns its new end."""
+@subroutine
+def _restate_previous(cursor: Record, out: Table, at: float, is_rate: bool) -> float:
+    """The previous reading stood for another length of time than was booked. Returns its end."""
     start, end, amount = cursor.last_start, cursor.edge, cursor.last_amount
-    at = max(at, start + _SHORTEST)
+    at = max(at, start + SHORTEST)
     if amount == 0 and cursor.still_since == 0:  # It was an estimate, which stays as it is.
         return float(end)
     write(cursor, out, start, end, amount, -1, False)
@@ -88,13 +139,13 @@ def _cut_previous(cursor: Record, out: Table, at: float, is_rate: bool) -> float
     return at
 
 
-@compiled
+@subroutine
 def _fills_gap(cursor: Record, start: float, amount: float) -> bool:
     """Is this far too much for one reading, and enough for the silence before it?"""
     gap = start - cursor.edge
     if cursor.steps < _ENOUGH_STEPS or gap < 2 * cursor.cadence:
         return False
     usual = mean_flow(cursor)
-    # The second bound is for a meter whose peak was lately raised by a burst.
-    ordinary = min(2 * cursor.peak, 50 * usual) * cursor.cadence
-    return bool(amount > max(ordinary, 2 * cursor.tick, 0.25 * usual * gap))
+    ordinary = min(_OVER_PEAK * cursor.peak, _OVER_MEAN * usual) * cursor.cadence
+    least = max(_OVER_TICK * cursor.tick, _SHARE_OF_GAP * usual * gap)
+    return bool(amount > max(ordinary, least))

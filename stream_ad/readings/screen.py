@@ -4,15 +4,20 @@ import numpy as np
 
 from stream_ad.arrays import Floats, Ints, compiled
 from stream_ad.readings.batch import DAY, MINUTE, Reason
+from stream_ad.readings.subroutine import subroutine
 
 LATE_LIMIT = 7 * DAY
 """How far behind its meter's newest reading a reading may be and still revise its hour."""
 
 CLOCK_TOLERANCE = 30 * MINUTE
+"""How far a stamp may be ahead of the time at which its reading arrived."""
+
 _EARLIEST = 631_152_000  # 1990: anything older is a clock that was never set.
-_LATEST = 4_102_444_800  # 2100
+_LATEST = 4_102_444_800.0  # 2100
 _LARGEST = 1e15  # Past this, a float no longer holds whole units.
 _ERROR_CODES = (2.0**32 - 1, 2.0**31 - 1)  # Meters send them with up to three decimals.
+_BELOW_CODES = 2e6
+_NO_DATA = -9999
 
 REASONS = (
     None,
@@ -26,10 +31,17 @@ REASONS = (
 ACCEPTED, WRONG_CLOCK, _MISSING, _ERROR_CODE, _NEGATIVE, _TOO_HIGH, _TOO_LATE = range(len(REASONS))
 
 
-@compiled
 def screen(time: Floats, value: Floats, received: Floats, newest: float, ceiling: float) -> Ints:
     """One meter's readings in arrival order, to an index into REASONS for each."""
     verdicts = np.zeros(len(time), np.uint8)
+    _screen(verdicts, time, value, received, float(newest), float(ceiling))
+    return verdicts
+
+
+@compiled
+def _screen(
+    verdicts: Ints, time: Floats, value: Floats, received: Floats, newest: float, ceiling: float
+) -> None:
     for i in range(len(time)):
         if not _EARLIEST <= time[i] <= min(received[i] + CLOCK_TOLERANCE, _LATEST):
             verdicts[i] = WRONG_CLOCK
@@ -45,14 +57,13 @@ def screen(time: Floats, value: Floats, received: Floats, newest: float, ceiling
             verdicts[i] = _TOO_LATE
         else:
             newest = max(newest, time[i])
-    return verdicts
 
 
-@compiled
+@subroutine
 def _is_error_code(value: float) -> bool:
-    if value > 2e6:
+    if value > _BELOW_CODES:
         for code in _ERROR_CODES:
             for scale in (1.0, 10.0, 100.0, 1000.0):
                 if abs(value * scale - code) <= 1:
                     return True
-    return value == -9999 or abs(value) > _LARGEST
+    return value == _NO_DATA or abs(value) > _LARGEST

@@ -1,8 +1,11 @@
 """The ALBA paper's eleven features of an hour."""
 
+import math
+
 import numpy as np
 
 from stream_ad.arrays import Floats, Ints, compiled
+from stream_ad.readings.subroutine import subroutine
 
 FEATURES = (
     "mean",
@@ -18,13 +21,13 @@ FEATURES = (
     "is_sunday",
 )
 MEAN, STD, MAX, MIN = range(4)
+_MEDIAN, _SUM, _ENTROPY, _SKEWNESS, _KURTOSIS, _IS_FRIDAY, _IS_SUNDAY = range(4, len(FEATURES))
 FRIDAY, SUNDAY = 4, 6
 
 # Below this share of the mean, a spread is the rounding error of splitting a reading over slots.
 _CONSTANT = 1e-9
 
 
-@compiled
 def hour_features(slots: Floats, weekday: Ints) -> Floats:
     """[hour, slot] amounts, NaN where unmeasured, to [hour, feature].
 
@@ -32,25 +35,68 @@ def hour_features(slots: Floats, weekday: Ints) -> Floats:
     has no skewness and no (excess) kurtosis. An hour with no measured slot is all NaN.
     """
     features = np.full((len(slots), len(FEATURES)), np.nan, np.float32)
-    for hour in range(len(slots)):
-        values = slots[hour][~np.isnan(slots[hour])]
-        if len(values) == 0:
-            continue
-        mean, std = values.mean(), values.std()
-        if std <= _CONSTANT * mean:
-            std = 0.0
-        entropy = skewness = kurtosis = 0.0
-        for value in values:
-            if value > 0:
-                share = value / (mean * len(values))
-                entropy -= share * np.log(share)
-            if std > 0:
-                z = (value - mean) / std
-                skewness += z**3 / len(values)
-                kurtosis += (z**4 - 3) / len(values)
-        row = features[hour]
-        row[0], row[1], row[2], row[3] = mean, std, values.max(), values.min()
-        row[4], row[5] = np.median(values), mean * slots.shape[1]
-        row[6], row[7], row[8] = entropy, skewness, kurtosis
-        row[9], row[10] = weekday[hour] == FRIDAY, weekday[hour] == SUNDAY
+    # Copies, because a view would have the loop compiled again for each memory layout.
+    _fill(features, np.array(slots, float, order="C"), np.array(weekday, np.int64))
     return features
+
+
+@compiled
+def _fill(features: Floats, slots: Floats, weekday: Ints) -> None:
+    for hour in range(len(slots)):
+        values, row = slots[hour], features[hour]
+        count = _sort_measured(values)
+        if count == 0:
+            continue
+        mean = _mean(values, count)
+        std = math.sqrt(_moment(values, count, mean, 2))
+        varies = std > _CONSTANT * mean
+        row[MEAN], row[STD] = mean, std if varies else 0.0
+        row[MAX], row[MIN] = values[count - 1], values[0]
+        row[_MEDIAN] = (values[(count - 1) // 2] + values[count // 2]) / 2
+        row[_SUM] = mean * len(values)
+        row[_ENTROPY] = _entropy(values, count, mean * count)
+        row[_SKEWNESS] = _moment(values, count, mean, 3) / std**3 if varies else 0.0
+        row[_KURTOSIS] = _moment(values, count, mean, 4) / std**4 - 3 if varies else 0.0
+        row[_IS_FRIDAY], row[_IS_SUNDAY] = weekday[hour] == FRIDAY, weekday[hour] == SUNDAY
+
+
+@subroutine
+def _sort_measured(values: Floats) -> int:
+    """Sort the numbers to the front and count them. np.sort would take seconds to compile."""
+    count = 0
+    for slot in range(len(values)):
+        value, at = values[slot], count
+        if math.isnan(value):
+            continue
+        while at > 0 and values[at - 1] > value:
+            values[at] = values[at - 1]
+            at -= 1
+        values[at] = value
+        count += 1
+    return count
+
+
+@subroutine
+def _mean(values: Floats, count: int) -> float:
+    total = 0.0
+    for i in range(count):
+        total += values[i]
+    return total / count
+
+
+@subroutine
+def _moment(values: Floats, count: int, mean: float, order: int) -> float:
+    total = 0.0
+    for i in range(count):
+        total += (values[i] - mean) ** order
+    return total / count
+
+
+@subroutine
+def _entropy(values: Floats, count: int, total: float) -> float:
+    """Of the slots' shares in the hour's use, in nats."""
+    entropy = 0.0
+    for i in range(count):
+        if values[i] > 0:
+            entropy -= values[i] / total * math.log(values[i] / total)
+    return entropy

@@ -1,9 +1,12 @@
 """Cuts intervals of consumption into local clock hours, and decides when each hour closes."""
 
+import math
+
 import numpy as np
 
 from stream_ad.arrays import Floats, Record, Table, compiled
 from stream_ad.readings.batch import HOUR
+from stream_ad.readings.subroutine import subroutine
 
 SLOTS = 12
 """Five-minute slots in an hour. A coarser reading is shared evenly among the slots it covers."""
@@ -29,13 +32,11 @@ _TALLY = np.dtype(
         ("estimated_amount", "f8"),
         ("estimated_seconds", "f8"),
         ("covered", "f8"),
-        ("revised", "?"),
-    ],
-    align=True,
+        ("revised_by", "i8"),  # 1 + the last interval to change the closed hour, or 0.
+    ]
 )
 
 
-@compiled
 def cut(
     intervals: Table,
     fresh: int,
@@ -53,23 +54,41 @@ def cut(
     Returns the hours that closed; the closed hours that changed since, or that overlap the span
     to revise; and the new `open_from`. Hours of which nothing is known close without a row.
     """
-    earliest, latest = min(float(open_from), revise_from), max(float(open_from), revise_until)
-    for interval in intervals[fresh:]:
-        earliest = min(earliest, interval.start)
-    for interval in intervals:
-        latest = max(latest, interval.end)
-    first = open_from + int(np.floor((earliest - open_from) / HOUR)) * HOUR
-    tallies = np.zeros(int(np.ceil((latest - first) / HOUR)), _TALLY)
-    closed = np.empty(len(tallies), WINDOW)
-    count, index = 0, (open_from - first) // HOUR
-    for hour in range(index):
-        start = first + hour * HOUR
-        tallies[hour].revised = start < revise_until and start + HOUR > revise_from
+    earliest = intervals["start"][fresh:].min(initial=min(open_from, revise_from))
+    latest = intervals["end"].max(initial=max(open_from, revise_until))
+    if not len(intervals):
+        intervals = np.zeros(1, intervals.dtype)  # Covers nothing, but revisions need a last one.
+    first = open_from + math.floor((earliest - open_from) / HOUR) * HOUR
+    tallies = np.zeros(math.ceil((latest - first) / HOUR), _TALLY)
+    index = (open_from - first) // HOUR
+    if revise_from < revise_until:
+        since, until = (revise_from - first) / HOUR, (revise_until - first) / HOUR
+        tallies["revised_by"][math.floor(since) : min(math.ceil(until), index)] = len(intervals)
+    closed, revised = np.empty(len(tallies), WINDOW), np.empty(len(tallies), WINDOW)
+    count, changes, index = _sweep(
+        closed, revised, tallies, intervals, fresh, first, index, float(grace), float(clock)
+    )
+    return closed[:count], revised[:changes], first + index * HOUR
 
+
+@compiled
+def _sweep(
+    closed: Table,
+    revised: Table,
+    tallies: Table,
+    intervals: Table,
+    fresh: int,
+    first: int,
+    first_open: int,
+    grace: float,
+    clock: float,
+) -> tuple[int, int, int]:
+    """`tallies` begin at the time `first`, and those before `first_open` have closed."""
+    count, changes, index = 0, 0, first_open
     for i in range(len(intervals)):
         interval = intervals[i]
         if interval.end > first:
-            _add(tallies, first, interval, index if i >= fresh else 0)
+            _add(tallies, first, interval, index if i >= fresh else 0, i + 1)
         is_last = i + 1 == len(intervals)
         if not is_last and (i < fresh or intervals[i + 1].settled_at == interval.settled_at):
             continue
@@ -82,25 +101,25 @@ def cut(
                 count += 1
             index += 1
 
-    revised = np.empty(index, WINDOW)
-    changes = 0
     for hour in range(index):
-        if tallies[hour].revised and len(intervals):
-            _describe(revised[changes], tallies[hour], first + hour * HOUR, intervals[-1])
+        cause = tallies[hour].revised_by
+        if cause:
+            _describe(revised[changes], tallies[hour], first + hour * HOUR, intervals[cause - 1])
             changes += 1
-    return closed[:count], revised[:changes], first + index * HOUR
+    return count, changes, index
 
 
-@compiled
-def _add(tallies: Table, first: int, interval: Record, closed: int) -> None:
+@subroutine
+def _add(tallies: Table, first: int, interval: Record, closed: int, number: int) -> None:
     """Share an interval among the slots that it overlaps, in proportion to time."""
     start, end = interval.start - first, interval.end - first
-    for slot in range(max(int(start / _SLOT), 0), int(np.ceil(end / _SLOT))):
+    for slot in range(max(int(start / _SLOT), 0), math.ceil(end / _SLOT)):
         seconds = interval.sign * (min(end, (slot + 1) * _SLOT) - max(start, slot * _SLOT))
         amount = interval.amount * (seconds / (end - start))
         tally = tallies[slot // SLOTS]
         tally.covered += seconds
-        tally.revised |= slot // SLOTS < closed
+        if slot // SLOTS < closed:
+            tally.revised_by = number
         if interval.estimated:
             tally.estimated_amount += amount
             tally.estimated_seconds += seconds
@@ -109,7 +128,7 @@ def _add(tallies: Table, first: int, interval: Record, closed: int) -> None:
             tally.seconds[slot % SLOTS] += seconds
 
 
-@compiled
+@subroutine
 def _describe(window: Record, tally: Record, start: int, closing: Record) -> None:
     window.start, window.tick = start, closing.tick
     window.closed_at = max(closing.settled_at, closing.end)

@@ -7,7 +7,7 @@ import numpy as np
 
 from stream_ad.arrays import Arrays, Bools, Floats, Table
 from stream_ad.config import MeterSpec
-from stream_ad.readings.batch import HOUR
+from stream_ad.readings.batch import HOUR, MINUTE
 from stream_ad.readings.log import ReadingLog, Settled
 from stream_ad.windows.calendar import Calendar
 from stream_ad.windows.hours import cut, first_difference
@@ -29,25 +29,30 @@ class HourStream:
     def __init__(
         self, spec: MeterSpec, grace: float, state: Arrays, time: Floats, value: Floats
     ) -> None:
-        self.log = ReadingLog(spec, state.get("anchor"), time, value)
+        self.log = ReadingLog(spec, state, time, value)
         self.calendar = Calendar(spec)
         self._grace = grace
         open_from, flushed, edge, cadence = state.get("progress", np.zeros(4)).tolist()
         self._open_from = int(open_from)
         self._flushed = bool(flushed)
-        self._edge: float = edge
+        self._edge: float = edge  # Where the last interval ends.
         self.cadence: float = cadence
+        """Seconds between readings, a minute at least; 0 until it is known."""
 
     def dump(self) -> Arrays:
         progress = [self._open_from, self._flushed, self._edge, self.cadence]
-        return {"anchor": self.log.anchor.copy(), "progress": np.array(progress, float)}
+        return self.log.dump() | {"progress": np.array(progress, float)}
 
     def push(self, time: Floats, value: Floats) -> Iterator[Step]:
         """Take screened readings: ascending runs at once, and any other reading on its own."""
+        # A sender that repeats every reading would otherwise break up every run.
+        repeats = (time[1:] == time[:-1]) & (value[1:] == value[:-1])
+        if repeats.any():
+            time, value = time[np.append(True, ~repeats)], value[np.append(True, ~repeats)]
         highest = np.maximum.accumulate(np.concatenate(([self.log.newest], time[:-1])))
         done = 0
         for stop in [*np.flatnonzero(time <= highest).tolist(), len(time)]:
-            if done < stop and self._flushed:
+            while done < stop and self._flushed:
                 yield self._rework((time[done], value[done]), flush=False)
                 done += 1
             if done < stop:
@@ -59,7 +64,7 @@ class HourStream:
     def is_waiting(self, now: float) -> bool:
         """Would `close_until(now)` have anything to do?"""
         overdue = self._open_from < self._edge and self._open_from + HOUR + self._grace <= now
-        return len(self.log.time) > 0 and (overdue or not self._flushed)
+        return self.log.newest > 0 and (overdue or not self._flushed)
 
     def close_until(self, now: float) -> Step:
         """The meter has gone quiet: settle what is held, and close the hours that are past.
@@ -70,14 +75,17 @@ class HourStream:
 
     def still_held(self) -> tuple[Floats, Floats]:
         """Register readings that nothing has confirmed or disproved."""
-        held = self.log.time > self.log.settle(flush=True).cursor["time"]
-        return self.log.time[held], self.log.value[held]
+        settled = self.log.settle(flush=True)
+        held = settled.time > settled.cursor["time"]
+        return settled.time[held], settled.value[held]
 
     def trim(self) -> None:
-        if len(self.log.time):
-            self.log.trim(keep_from=self._open_from)
+        """Drop from the log the days that are no longer needed. It never changes a result."""
+        self.log.retire(self._open_from)
+        self.log.forget()
 
     def _advance(self, time: Floats, value: Floats) -> Step:
+        self.log.retire(self._open_from)
         seen = self.log.newest
         self.log.extend(time, value)
         settled = self.log.settle()
@@ -87,16 +95,22 @@ class HourStream:
     def _rework(
         self, reading: tuple[float, float] | None, *, flush: bool, clock: float = 0.0
     ) -> Step:
+        self.log.retire(self._open_from)
         old = self.log.settle(flush=self._flushed)
-        known = self.log.time[old.refused_at > 0]
+        known = old.time[old.refused_at > 0]
         if reading:
             self.log.insert(*reading)
         new = self.log.settle(flush=flush)
+        if not flush and self._flushed and new.cursor["time"] < old.cursor["time"]:
+            # Holding readings again would take back hours that are most likely right.
+            new, flush = self.log.settle(flush=True), True
         self._flushed = flush
         fresh, since, until = first_difference(old.intervals, new.intervals)
         # All that changed became known at this moment, whatever the stamps say.
         new.intervals["settled_at"][fresh:] = self.log.newest
-        refused = (new.refused_at > 0) & ~np.isin(self.log.time, known)
+        refused = new.refused_at > 0
+        if len(known):
+            refused &= ~np.isin(new.time, known)
         step = self._step(new, len(new.intervals), (since, until), clock, refused)
         return step._replace(intervals=new.intervals[fresh:], late=True)
 
@@ -104,11 +118,13 @@ class HourStream:
         self, settled: Settled, fresh: int, span: tuple[float, float], clock: float, refused: Bools
     ) -> Step:
         intervals = settled.intervals
-        self._edge, self.cadence = float(settled.cursor["edge"]), float(settled.cursor["cadence"])
+        self._edge = float(intervals["end"][-1]) if len(intervals) else 0.0
+        cadence = float(settled.cursor["cadence"])
+        self.cadence = max(cadence, MINUTE) if cadence else 0.0
         if not self._open_from and len(intervals):
             self._open_from = self.calendar.hour_start(intervals["start"][0])
         closed, revised, self._open_from = cut(
             intervals, fresh, self._open_from, *span, self._grace, clock
         )
-        refusals = self.log.time[refused], self.log.value[refused]
+        refusals = settled.time[refused], settled.value[refused]
         return Step(intervals[fresh:], closed, revised, False, refusals)
