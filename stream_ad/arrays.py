@@ -38,7 +38,9 @@ def conform(table: Table, dtype: np.dtype[Any]) -> Table:
         return table
     rows = np.zeros(table.shape, dtype)
     for name in set(dtype.names or ()) & set(table.dtype.names or ()):
-        rows[name] = table[name]
+        # A field that is itself an array may have grown or shrunk at its end.
+        shared = tuple(map(slice, map(min, rows[name].shape, table[name].shape)))
+        rows[name][shared] = table[name][shared]
     return rows
 
 
