@@ -1,0 +1,143 @@
+"""The lists that the API serves, a page at a time."""
+
+import base64
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import msgspec
+from sqlalchemy import ColumnElement, Connection, RowMapping, Select, literal, select, tuple_
+
+from stream_ad.errors import ConfigError
+from stream_ad.storage.labels import NEW_NORMAL
+from stream_ad.storage.questions import WITH_ANSWERS
+from stream_ad.storage.tables import (
+    actions,
+    hours,
+    incidents,
+    labels,
+    meters,
+    questions,
+    rejections,
+    rewards,
+)
+
+_LARGEST_INTEGER = 2**63 - 1
+
+
+class Filter(NamedTuple):
+    store: str | None = None
+    meter: str | None = None
+    since: float | None = None
+    until: float | None = None
+
+
+class Rows(NamedTuple):
+    items: Sequence[RowMapping]
+    next: str | None
+
+
+@dataclass(frozen=True)
+class Listing:
+    query: Select[*tuple[Any, ...]]
+    order: Sequence[str]
+    """Columns that together are unique and never change, so that no page skips or repeats."""
+    time: str
+    """The column that `since` and `until` apply to."""
+
+    def matching(self, **wanted: object) -> "Listing":
+        """Narrow it to the rows with these values. None matches anything."""
+        columns = self.query.selected_columns
+        return self.where(*(columns[name] == x for name, x in wanted.items() if x is not None))
+
+    def having(self, name: str, present: bool | None) -> "Listing":
+        """Narrow it to the rows with a value in this column, or without. None matches both."""
+        column = self.query.selected_columns[name]
+        if present is None:
+            return self
+        return self.where(column.is_not(None) if present else column.is_(None))
+
+    def where(self, *conditions: ColumnElement[bool]) -> "Listing":
+        return Listing(self.query.where(*conditions), self.order, self.time)
+
+    def one(self, connection: Connection, item_id: object) -> Mapping[Any, Any]:
+        return connection.execute(self.matching(id=item_id).query).mappings().one()
+
+    def page(self, connection: Connection, wanted: Filter, cursor: str | None, limit: int) -> Rows:
+        columns = self.query.selected_columns
+        order = [columns[name] for name in self.order]
+        query = self.matching(store=wanted.store, meter=wanted.meter).query
+        # As literals, or PostgreSQL would round the bounds to fit a column of whole seconds.
+        if wanted.since is not None:
+            query = query.where(columns[self.time] >= literal(wanted.since))
+        if wanted.until is not None:
+            query = query.where(columns[self.time] < literal(wanted.until))
+        if cursor:
+            query = query.where(tuple_(*order) > _place(cursor, order))
+        rows = connection.execute(query.order_by(*order).limit(limit + 1)).mappings().all()
+        if len(rows) <= limit:
+            return Rows(rows, None)
+        place = msgspec.json.encode([rows[limit - 1][name] for name in self.order])
+        return Rows(rows[:limit], base64.urlsafe_b64encode(place).decode().rstrip("="))
+
+
+def _place(cursor: str, order: Sequence[ColumnElement[Any]]) -> tuple[Any, ...]:
+    try:
+        values = msgspec.json.decode(base64.urlsafe_b64decode(cursor + "=="), type=list)
+        place = tuple(
+            msgspec.convert(value, column.type.python_type)
+            for value, column in zip(values, order, strict=True)
+        )
+        if all(abs(value) <= _LARGEST_INTEGER for value in place if isinstance(value, int)):
+            return place
+    except (ValueError, msgspec.MsgspecError, RecursionError):
+        pass
+    raise ConfigError("That cursor is not from this list. Pass back `next` as it was given.")
+
+
+def _named(table: Any, *columns: Any) -> Select[*tuple[Any, ...]]:
+    return select(meters.c.store, meters.c.meter, *columns).join_from(table, meters)
+
+
+def _except(table: Any, *names: str) -> list[Any]:
+    return [column for column in table.c if column.name not in names]
+
+
+HOURS = Listing(
+    _named(hours, hours.c.start.label("hour"), *_except(hours, "start", "record")),
+    order=("meter", "hour"),  # Unique within a store, which the API requires.
+    time="hour",
+)
+INCIDENTS = Listing(_named(incidents, incidents), order=("start", "id"), time="start")
+QUESTIONS = Listing(WITH_ANSWERS, order=("number",), time="asked_at")
+LABELS = Listing(
+    _named(
+        labels,
+        *_except(labels, "hours"),
+        rewards.c.reward,
+        actions.c.created_at.label("revoked_at"),
+        actions.c.analyst.label("revoked_by"),
+    )
+    .outerjoin(rewards, rewards.c.label_id == labels.c.id)
+    .outerjoin(actions, actions.c.label_id == labels.c.id),
+    order=("id",),
+    time="created_at",
+)
+NEW_NORMALS = Listing(
+    _named(actions, actions, (actions.c.id <= meters.c.last_action).label("applied")).where(
+        actions.c.kind == NEW_NORMAL
+    ),
+    order=("id",),
+    time="created_at",
+)
+REJECTIONS = Listing(select(rejections), order=("id",), time="rejected_at")
+
+
+def questions_that_are(status: str | None, now: float) -> Listing:
+    """`open`, `expired` or `answered`; or None for all."""
+    if status is None:
+        return QUESTIONS
+    if status == "answered":
+        return QUESTIONS.having("verdict", True)
+    in_time = questions.c.expires_at > now
+    return QUESTIONS.having("verdict", False).where(in_time if status == "open" else ~in_time)

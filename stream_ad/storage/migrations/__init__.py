@@ -1,0 +1,1 @@
+"""Alembic migrations. docs/service.md says how to add one."""

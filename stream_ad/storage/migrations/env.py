@@ -1,0 +1,13 @@
+"""Alembic runs this, on the connection and in the transaction that `schema.upgrade` was given."""
+
+from alembic import context
+
+from stream_ad.storage.tables import metadata
+
+context.configure(
+    connection=context.config.attributes["connection"],
+    target_metadata=metadata,
+    render_as_batch=True,
+)
+with context.begin_transaction():
+    context.run_migrations()

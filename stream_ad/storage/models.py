@@ -1,0 +1,64 @@
+"""The published model, and the state of the strategy that picks questions."""
+
+import json
+from typing import NamedTuple
+
+from sqlalchemy import Connection, delete, func, select
+
+from stream_ad.arrays import Arrays, pack, unpack
+from stream_ad.config import Settings
+from stream_ad.storage.database import LostRaceError, claim, upsert
+from stream_ad.storage.hours import LAYOUT
+from stream_ad.storage.tables import models, strategies
+
+
+class StoredModel(NamedTuple):
+    version: int
+    recipe: str
+    label_ids: frozenset[int]
+    state: Arrays
+
+
+def recipe_of(settings: Settings) -> str:
+    """All that a model depends on besides labels and hours. One of another recipe is no use."""
+    return f"{settings.detector.name} seed={settings.seed} layout={LAYOUT}"
+
+
+def newest_version(connection: Connection) -> int:
+    """0 stands for the model that no label has trained, which is never stored."""
+    return connection.scalar(select(func.max(models.c.version))) or 0
+
+
+def newest(connection: Connection) -> StoredModel | None:
+    row = connection.execute(select(models).order_by(models.c.version.desc()).limit(1)).first()
+    if row is None:
+        return None
+    label_ids = frozenset(json.loads(row.label_ids))
+    return StoredModel(row.version, row.recipe, label_ids, unpack(row.state))
+
+
+def publish(connection: Connection, model: StoredModel, now: float) -> None:
+    """Its version must follow the newest. Earlier models go, as the labels can remake them."""
+    if newest_version(connection) != model.version - 1:
+        raise LostRaceError("model")
+    claim(
+        connection,
+        models,
+        version=model.version,
+        recipe=model.recipe,
+        created_at=now,
+        label_ids=json.dumps(sorted(model.label_ids)),
+        state=pack(model.state),
+    )
+    connection.execute(delete(models).where(models.c.version < model.version))
+
+
+def strategy_state(connection: Connection, name: str) -> Arrays:
+    blob = connection.scalar(select(strategies.c.state).where(strategies.c.name == name))
+    return unpack(blob) if blob else {}
+
+
+def save_strategy(connection: Connection, name: str, state: Arrays) -> None:
+    changes = {"state": pack(state)}
+    row = upsert(connection, strategies).values(name=name, **changes)
+    connection.execute(row.on_conflict_do_update(index_elements=["name"], set_=changes))

@@ -1,0 +1,233 @@
+"""The tables. Times are UTC seconds since 1970. A change here needs a migration."""
+
+from typing import Any
+
+from sqlalchemy import (
+    BigInteger,
+    Boolean,
+    Column,
+    Double,
+    ForeignKey,
+    Index,
+    Integer,
+    LargeBinary,
+    MetaData,
+    Table,
+    Text,
+    UniqueConstraint,
+)
+
+# SQLite can only alter a constraint that has a name.
+metadata = MetaData(
+    naming_convention={
+        "pk": "pk_%(table_name)s",
+        "fk": "fk_%(table_name)s_%(column_0_name)s",
+        "uq": "uq_%(table_name)s_%(column_0_N_name)s",
+        "ix": "ix_%(table_name)s_%(column_0_N_name)s",
+    }
+)
+
+# SQLite counts up only in a column whose type is spelt INTEGER.
+_SERIAL = BigInteger().with_variant(Integer(), "sqlite")
+
+
+def _required(name: str, kind: Any, *rest: Any, **options: Any) -> Column[Any]:
+    return Column(name, kind, *rest, nullable=False, **options)
+
+
+def _meter_id(**options: Any) -> Column[Any]:
+    return _required("meter_id", BigInteger, ForeignKey("meters.id"), **options)
+
+
+def _outgoing() -> tuple[Column[Any], Column[Any]]:
+    """`revision` rises with each change. `unsent` marks a change to publish: no import sets it."""
+    return _required("revision", Integer), _required("unsent", Boolean)
+
+
+# Written by workers and imports, in checkpoints.
+
+meters = Table(
+    "meters",
+    metadata,
+    Column("id", BigInteger, primary_key=True, autoincrement=False),  # MeterKey.id
+    _required("store", Text),
+    _required("meter", Text),
+    _required("version", BigInteger),  # For compare-and-set. It fences all of the meter's rows.
+    _required("hour_writes", BigInteger),  # How many checkpoints have changed its hours.
+    _required("newest", Double),  # The stamp of its newest accepted reading, or 0.
+    Column("heard_at", Double),  # When its last live reading came. History has none.
+    _required("last_action", BigInteger),  # The last new normal that was applied, or 0.
+    _required("log_from", Integer),
+    _required("spec", Text),  # JSON of the settings that someone gave.
+    _required("head", LargeBinary),
+    UniqueConstraint("store", "meter"),
+)
+
+# Apart from the head, because it is far larger and changes far less often.
+baselines = Table(
+    "baselines",
+    metadata,
+    _meter_id(primary_key=True),
+    _required("state", LargeBinary),
+)
+
+days = Table(
+    "days",
+    metadata,
+    _meter_id(primary_key=True),
+    Column("day", Integer, primary_key=True),  # UTC days since 1970.
+    _required("readings", LargeBinary),
+)
+
+layouts = Table(
+    "layouts",
+    metadata,
+    Column("id", Integer, primary_key=True, autoincrement=False),  # A hash of `fields`.
+    _required("fields", Text),
+)
+
+hours = Table(
+    "hours",
+    metadata,
+    _meter_id(primary_key=True),
+    Column("start", BigInteger, primary_key=True),
+    Column("total", Double),
+    _required("coverage", Double),
+    Column("expected", Double),
+    Column("score", Double),
+    Column("current_score", Double),  # The learner also writes this one.
+    _required("model", Integer),
+    _required("telling", Boolean),
+    *_outgoing(),
+    _required("layout", Integer),
+    _required("record", LargeBinary),  # One row of detectors.hour.HOUR, laid out as `layout` says.
+    Index(None, "telling", "start"),
+)
+
+incidents = Table(
+    "incidents",
+    metadata,
+    Column("id", Text, primary_key=True),
+    _meter_id(index=True),
+    _required("kind", Text),
+    _required("severity", Text),
+    _required("start", Double, index=True),
+    Column("end", Double, index=True),
+    _required("detected_at", Double),
+    _required("reason", Text),
+    _required("unit", Text),
+    _required("currency", Text),
+    Column("excess", Double),
+    Column("cost", Double),
+    Column("cost_per_day", Double),
+    _required("imported", Boolean),  # Only history has shown it, so it must alert nobody.
+    *_outgoing(),
+)
+
+rejections = Table(
+    "rejections",
+    metadata,
+    Column("id", _SERIAL, primary_key=True),
+    _required("fingerprint", Text, unique=True),
+    Column("source", Text),
+    Column("line", BigInteger),
+    Column("store", Text, index=True),
+    Column("meter", Text),
+    Column("timestamp", Text),
+    Column("value", Text),
+    _required("reason", Text),
+    Column("message", Text),
+    _required("rejected_at", Double),
+    _required("unsent", Boolean),
+    sqlite_autoincrement=True,
+)
+
+imports = Table(
+    "imports",
+    metadata,
+    Column("id", Text, primary_key=True),
+    _required("alive_at", Double),
+)
+
+# Written by the web role. A checkpoint deletes what it took from the inbox; the rest only grows.
+
+inbox = Table(
+    "inbox",
+    metadata,
+    Column("id", _SERIAL, primary_key=True),
+    _required("received_at", Double),
+    _required("count", Integer),
+    _required("body", LargeBinary),
+    sqlite_autoincrement=True,  # Were an id used again, a slow worker could delete a new batch.
+)
+
+labels = Table(
+    "labels",
+    metadata,
+    Column("id", _SERIAL, primary_key=True),
+    _meter_id(index=True),
+    _required("start", BigInteger),
+    _required("end", BigInteger),
+    _required("verdict", Text),
+    Column("question_id", Text, ForeignKey("questions.id")),
+    _required("attempt", Integer),  # How many answers to its question were revoked before it.
+    Column("analyst", Text),
+    _required("created_at", Double),
+    _required("hours", LargeBinary),
+    UniqueConstraint("question_id", "attempt"),  # Of two first answers, only one gets in.
+    sqlite_autoincrement=True,
+)
+
+actions = Table(
+    "actions",
+    metadata,
+    Column("id", _SERIAL, primary_key=True),
+    _required("kind", Text, index=True),
+    _meter_id(),
+    Column("label_id", BigInteger, ForeignKey("labels.id"), unique=True),  # What it revokes.
+    Column("since", Double),  # When the new normal began ...
+    Column("reached", Double),  # ... and how far the readings had come when it was declared.
+    Column("analyst", Text),
+    _required("created_at", Double),
+    sqlite_autoincrement=True,
+)
+
+# Written by the learner.
+
+questions = Table(
+    "questions",
+    metadata,
+    Column("id", Text, primary_key=True),
+    _required("number", BigInteger, unique=True),  # Two learners cannot spend the same budget.
+    _meter_id(),
+    _required("hour", BigInteger),
+    _required("asked_at", Double, index=True),
+    _required("expires_at", Double),
+    _required("arm", Text),
+    _required("score", Double),
+    *_outgoing(),
+)
+
+rewards = Table(
+    "rewards",
+    metadata,
+    Column("label_id", BigInteger, ForeignKey("labels.id"), primary_key=True),
+    Column("reward", Double),  # None for an answer that earns nothing, such as `unsure`.
+)
+
+models = Table(
+    "models",
+    metadata,
+    Column("version", Integer, primary_key=True, autoincrement=False),
+    _required("recipe", Text),
+    _required("created_at", Double),
+    _required("label_ids", Text),  # JSON of the labels that it was trained on.
+    _required("state", LargeBinary),
+)
+
+strategies = Table(
+    "strategies",
+    metadata,
+    Column("name", Text, primary_key=True),
+    _required("state", LargeBinary),
+)
