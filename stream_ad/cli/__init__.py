@@ -5,6 +5,9 @@ import sys
 import typer
 
 from stream_ad.cli.backtest import backtest
+from stream_ad.cli.demo import demo
+from stream_ad.cli.import_ import import_
+from stream_ad.cli.run import run
 from stream_ad.cli.simulate import simulate
 from stream_ad.errors import StreamAdError
 
@@ -14,6 +17,9 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
+app.command()(demo)
+app.command()(run)
+app.command("import")(import_)
 app.command()(backtest)
 app.command()(simulate)
 

@@ -1,0 +1,1 @@
+"""History from files into the database: import, rebuild and dry run."""

@@ -1,0 +1,171 @@
+"""The learner role: labels to a model and rewards, and stored hours to questions."""
+
+import time
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+import structlog
+from sqlalchemy import Connection
+
+from stream_ad.arrays import Table
+from stream_ad.config import Settings
+from stream_ad.detectors.hour import blank_hours
+from stream_ad.detectors.interface import Model
+from stream_ad.labeling.questions import Label
+from stream_ad.monitor.learner import POOL_SPAN, Learner
+from stream_ad.readings.batch import DAY, MeterKey
+from stream_ad.storage import hours, imports, inbox, incidents, labels, meters, models, questions
+from stream_ad.storage.database import Database
+
+REVISED_SPAN = 7 * DAY
+"""How far back from a meter's newest reading a label revises its current scores."""
+
+# The day's budget is spent at once, so it should not go on the first hours of many to come.
+_LULL = 2.0  # Seconds without a new hour before asking ...
+_PATIENCE = 60.0  # ... unless they keep coming for this long, as they do in a large fleet.
+
+_log = structlog.get_logger()
+
+
+class StoredLearner:
+    """All that it keeps in memory is a cache, so it may be killed or replaced at any moment."""
+
+    def __init__(
+        self, database: Database, settings: Settings, clock: Callable[[], float] = time.time
+    ) -> None:
+        self._database, self._settings, self._clock = database, settings, clock
+        self._recipe = models.recipe_of(settings)
+        self._strategy = f"{settings.labels.strategy} {self._recipe}"
+        self._labels: dict[int, Label] = {}
+        """Those not revoked, oldest first."""
+        self._pool: tuple[int, Table] | None = None
+        self._hour_writes, self._hours_changed_at = -1, -np.inf
+        self._waiting_since: float | None = None
+        self._asked_in: object = None
+        self._reset()
+
+    def step(self) -> bool:
+        """Do a little work, and say whether more may be waiting. After a lost race, call again."""
+        try:
+            self._follow_labels()
+            return self._reward_one() or self._ask()
+        except BaseException:
+            self._reset()  # The strategy may remember a choice that was never committed.
+            raise
+
+    def _reset(self) -> None:
+        with self._database.read() as connection:
+            state = models.strategy_state(connection, self._strategy)
+        self._learner = Learner(self._settings, state)
+        self._model = self._learner.train([], blank_hours(0))
+        self._log_length = -1
+        self._unrewarded: list[int] = []
+
+    def _follow_labels(self) -> None:
+        """Retrain if the labels that stand, or the detector, are not those of the newest model."""
+        with self._database.read() as connection:
+            length = labels.log_length(connection)
+            if length == self._log_length:
+                return
+            ids = labels.standing_ids(connection)
+            new = labels.load(connection, [x for x in ids if x not in self._labels])
+            known = self._labels | {label.id: label for label in new}
+            self._labels = {x: known[x] for x in ids}
+            self._unrewarded = questions.unrewarded(connection)
+            stored = models.newest(connection)
+
+        stored = stored or models.StoredModel(0, self._recipe, frozenset(), {})
+        sure = frozenset(x for x in ids if self._labels[x].verdict != "unsure")
+        if stored.recipe != self._recipe:
+            self._publish(stored.version + 1, sure, sure | stored.label_ids)
+        elif stored.label_ids != sure:
+            self._publish(stored.version + 1, sure, sure ^ stored.label_ids)
+        elif stored.version:
+            self._model = self._learner.detector.load(stored.state)
+        self._log_length = length
+
+    def _publish(self, version: int, label_ids: frozenset[int], changed: frozenset[int]) -> None:
+        with self._database.read() as connection:
+            keys = {label.key for label in labels.load(connection, sorted(changed))}
+            pool = self._current_pool(connection)
+        model = self._learner.train(list(self._labels.values()), pool)
+        stored = models.StoredModel(version, self._recipe, label_ids, model.dump())
+        with self._database.write() as connection:
+            models.publish(connection, stored, self._clock())
+            for key in sorted(keys):
+                _revise_scores(connection, key, model)
+        self._model = model
+        _log.info("model published", version=version, labels=len(label_ids))
+
+    def _reward_one(self) -> bool:
+        """One at a time, so that a queue of slow rewards never holds up a new label's effect."""
+        if not self._unrewarded:
+            return False
+        label = self._labels[self._unrewarded.pop(0)]
+        with self._database.read() as connection:
+            question = next(q for q in questions.history(connection) if q.id == label.question_id)
+            pool = self._current_pool(connection)
+        earlier = [other for other in self._labels.values() if other.id < label.id]
+        earned = self._learner.reward(replace(question, verdict=None), label, earlier, pool)
+        with self._database.write() as connection:
+            questions.reward(connection, label.id, earned)
+            models.save_strategy(connection, self._strategy, self._learner.strategy.dump())
+        _log.info("answer rewarded", question=question.id, verdict=label.verdict, reward=earned)
+        return True
+
+    def _ask(self) -> bool:
+        now = self._clock()
+        day = self._learner.day_start(now)
+        with self._database.read() as connection:
+            if questions.count_since(connection, day) >= self._settings.labels.per_day:
+                return False
+            situation = (day, meters.hour_writes(connection), self._log_length)
+            if situation == self._asked_in or not self._is_settled(connection, situation[1], now):
+                return False
+            pool, number = self._current_pool(connection), questions.next_number(connection)
+            history, keys = questions.history(connection), meters.all_keys(connection)
+            recent = incidents.of_use_since(connection, int(pool["start"][0])) if len(pool) else []
+        asked = self._learner.ask(
+            now,
+            pool=pool,
+            model=self._model,
+            keys=keys,
+            questions=history,
+            labels=list(self._labels.values()),
+            incidents=recent,
+        )
+        if asked:
+            with self._database.write() as connection:
+                questions.issue(connection, asked, number)
+                models.save_strategy(connection, self._strategy, self._learner.strategy.dump())
+            _log.info("questions issued", count=len(asked))
+        self._asked_in, self._waiting_since = situation, None
+        return bool(asked)
+
+    def _is_settled(self, connection: Connection, hour_writes: int, now: float) -> bool:
+        """Whether the hours that are on their way have arrived."""
+        if hour_writes != self._hour_writes:
+            is_first_look = self._hour_writes < 0
+            self._hour_writes = hour_writes
+            self._hours_changed_at = -np.inf if is_first_look else now
+        if imports.any_running(connection, now):
+            return False
+        self._waiting_since = self._waiting_since or now
+        is_calm = now - self._hours_changed_at >= _LULL and inbox.is_empty(connection)
+        return is_calm or now - self._waiting_since >= _PATIENCE
+
+    def _current_pool(self, connection: Connection) -> Table:
+        writes = meters.hour_writes(connection)
+        if self._pool is None or self._pool[0] != writes:
+            only_telling = not self._learner.needs_all_hours
+            recent = hours.recent(connection, POOL_SPAN, only_telling=only_telling)
+            self._pool = writes, self._learner.select_pool(recent)
+        return self._pool[1]
+
+
+def _revise_scores(connection: Connection, key: MeterKey, model: Model) -> None:
+    recent = hours.of_meter(connection, key, meters.require(connection, key).newest - REVISED_SPAN)
+    scored = recent[~np.isnan(recent["prior"])]
+    if len(scored):
+        hours.write_current_scores(connection, key, scored, model.score(scored))

@@ -1,0 +1,41 @@
+"""One line per event on standard error, for the libraries' loggers as for our own."""
+
+import logging
+import sys
+
+import structlog
+from structlog.typing import Processor
+
+from stream_ad.config.settings import LogSettings
+
+
+def configure_logs(settings: LogSettings) -> None:
+    shared: list[Processor] = [
+        structlog.stdlib.add_log_level,
+        structlog.processors.TimeStamper(fmt="iso", utc=True),
+        structlog.contextvars.merge_contextvars,
+    ]
+    renderer: Processor = structlog.processors.JSONRenderer()
+    if settings.format == "text":
+        renderer = structlog.dev.ConsoleRenderer(colors=sys.stderr.isatty())
+    formatter = structlog.stdlib.ProcessorFormatter
+    handler = logging.StreamHandler()
+    handler.setFormatter(
+        formatter(
+            foreign_pre_chain=shared,
+            processors=[
+                formatter.remove_processors_meta,
+                structlog.processors.format_exc_info,
+                renderer,
+            ],
+        )
+    )
+    # Libraries keep to warnings: at `debug`, numba alone would write megabytes.
+    level = logging.getLevelNamesMapping()[settings.level.upper()]
+    logging.basicConfig(handlers=[handler], level=max(level, logging.WARNING), force=True)
+    logging.captureWarnings(True)
+    logging.getLogger("stream_ad").setLevel(level)
+    structlog.configure(
+        processors=[structlog.stdlib.filter_by_level, *shared, formatter.wrap_for_formatter],
+        logger_factory=structlog.stdlib.LoggerFactory(),
+    )

@@ -1,0 +1,79 @@
+"""Routes for readings, and for what the scorer made of them."""
+
+import time
+from typing import Annotated, Any, Literal
+
+from fastapi import APIRouter, Depends, HTTPException, Request
+
+from stream_ad.incidents.incident import Kind
+from stream_ad.readings.batch import Reason
+from stream_ad.readings.messages import Decoder, split
+from stream_ad.storage import inbox, listings
+from stream_ad.storage.register import live_specs
+from stream_ad.web import items
+from stream_ad.web.context import AppContext
+from stream_ad.web.limits import BATCH_READINGS
+from stream_ad.web.paging import Paging
+
+router = APIRouter()
+
+_READING = {
+    "type": "object",
+    "required": ["store", "timestamp", "value"],
+    "properties": {
+        "store": {"type": "string"},
+        "meter": {"type": "string", "default": "main"},
+        "timestamp": {"type": "string", "examples": ["2026-03-01T02:05:00Z"]},
+        "value": {"type": ["number", "null"]},
+    },
+}
+_BODY = {"oneOf": [_READING, {"type": "array", "items": _READING, "maxItems": BATCH_READINGS}]}
+
+
+async def _raw_body(request: Request) -> bytes:
+    """Not a model, which would refuse the whole batch for one bad reading."""
+    return await request.body()
+
+
+@router.post(
+    "/readings",
+    status_code=202,
+    response_model=items.Receipt,
+    openapi_extra={"requestBody": {"content": {"application/json": {"schema": _BODY}}}},
+)
+def post_readings(body: Annotated[bytes, Depends(_raw_body)], context: AppContext) -> Any:
+    """Take one reading or a list. They are on disk when the reply comes."""
+    messages, now = split(body), time.time()
+    if len(messages) > BATCH_READINGS:
+        detail = f"A batch may hold {BATCH_READINGS:,} readings, not {len(messages):,}. Split it."
+        raise HTTPException(413, detail)
+    # Only to tell the sender. The worker decodes the same body, and records what it sets aside.
+    decoder = Decoder("live", live_specs(context.database, context.register))
+    for place, message in enumerate(messages, 1):
+        decoder.add(message, now, place)
+    if messages:
+        with context.database.write() as connection:
+            inbox.put(connection, body, len(messages), now)
+    refused = [item._asdict() for item in decoder.set_aside]
+    return {"queued": len(messages) - len(refused), "rejected": refused}
+
+
+@router.get("/hours", response_model=items.Page[items.Hour])
+def list_hours(store: items.Name, paging: Paging) -> Any:
+    """One store's closed hours, by meter and then by time."""
+    return paging.page(listings.HOURS.matching(store=store))
+
+
+@router.get("/incidents", response_model=items.Page[items.Incident])
+def list_incidents(
+    paging: Paging, kind: Kind | None = None, status: Literal["open", "ended"] | None = None
+) -> Any:
+    """Incidents, by their start."""
+    has_ended = None if status is None else status == "ended"
+    return paging.page(listings.INCIDENTS.matching(kind=kind).having("end", has_ended))
+
+
+@router.get("/rejections", response_model=items.Page[items.Rejection])
+def list_rejections(paging: Paging, reason: Reason | None = None) -> Any:
+    """The readings that were set aside, oldest first."""
+    return paging.page(listings.REJECTIONS.matching(reason=reason))

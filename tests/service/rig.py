@@ -1,0 +1,109 @@
+"""A database with the roles around it, stepped by hand on a clock of the test's own."""
+
+import time
+from datetime import UTC, datetime
+
+import msgspec
+import numpy as np
+from sqlalchemy import select
+
+from stream_ad.config import Register, Settings
+from stream_ad.readings.batch import DAY, HOUR, MeterKey, Readings
+from stream_ad.service.learning import StoredLearner
+from stream_ad.service.metrics import Metrics
+from stream_ad.service.scoring import Outcome, StoredScorer
+from stream_ad.service.worker import Worker
+from stream_ad.storage import inbox, tables
+from stream_ad.storage.database import Database
+
+START = 1_736_121_600  # Monday 6 January 2025
+GHENT, LILLE = MeterKey("ghent"), MeterKey("lille")
+LEAK_HOUR = START + 25 * DAY + 3 * HOUR
+DEADLINE = 240  # Seconds. A first run compiles the core, perhaps on a busy machine.
+
+
+def database_url(folder):
+    return f"sqlite:///{folder / 'test.db'}"
+
+
+def iso(seconds):
+    return datetime.fromtimestamp(seconds, UTC).isoformat().replace("+00:00", "Z")
+
+
+def shop(days, *, seed=0, leaks=(LEAK_HOUR,)):
+    """Quarter-hourly litres: busy from 8 to 20, still at night, and 300 L in each leaking hour."""
+    stamps = START + 900.0 * np.arange(days * 96)
+    is_open = (stamps % DAY >= 8 * HOUR) & (stamps % DAY < 20 * HOUR)
+    values = np.random.default_rng(seed).poisson(40, len(stamps)) * is_open.astype(float)
+    values[np.isin(stamps // HOUR * HOUR, leaks)] = 75.0
+    return stamps, values
+
+
+def messages(key, stamps, values):
+    pairs = zip(stamps, values, strict=True)
+    return [{**key._asdict(), "timestamp": iso(t), "value": float(v)} for t, v in pairs]
+
+
+def readings(key, stamps, values):
+    return Readings([key], np.zeros(len(stamps), int), np.array(stamps), np.array(values))
+
+
+def eventually(look):
+    """The first true value that `look` gives."""
+    deadline = time.monotonic() + DEADLINE
+    while not (found := look()):
+        assert time.monotonic() < deadline, "It never happened."
+        time.sleep(0.05)
+    return found
+
+
+def settle(role):
+    while role.step():
+        pass
+
+
+class Rig:
+    def __init__(self, folder):
+        self.url = database_url(folder)
+        self.database = Database(self.url)
+        self.now = START + 100.0 * DAY
+
+    def settings(self, **sections):
+        return Settings(database={"url": self.url}, **sections)
+
+    def worker(self, register=None, **sections):
+        settings, metrics = self.settings(**sections), Metrics(self.database)
+        return Worker(self.database, settings, register or Register(), metrics, lambda: self.now)
+
+    def learner(self, **sections):
+        return StoredLearner(self.database, self.settings(**sections), lambda: self.now)
+
+    def post(self, batch):
+        with self.database.write() as connection:
+            inbox.put(connection, msgspec.json.encode(batch), len(batch), self.now)
+
+    def load(self, key, stamps, values):
+        """Store readings as history."""
+        stored = StoredScorer(self.database, self.settings(), Register(), imported=True)
+        stored.apply([key], lambda _: Outcome(stored.scorer.feed(readings(key, stamps, values))))
+
+    def read(self, function, *arguments, **options):
+        with self.database.read() as connection:
+            return function(connection, *arguments, **options)
+
+    def write(self, function, *arguments, **options):
+        with self.database.write() as connection:
+            return function(connection, *arguments, **options)
+
+    def rows(self, name, **wanted):
+        table = tables.metadata.tables[name]
+        with self.database.read() as connection:
+            query = select(table).filter_by(**wanted).order_by(*table.primary_key)
+            return connection.execute(query).all()
+
+    def everything(self):
+        return {name: self.rows(name) for name in tables.metadata.tables}
+
+    def hour(self, key, start):
+        [row] = self.rows("hours", meter_id=key.id, start=start)
+        return row

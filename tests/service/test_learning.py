@@ -1,0 +1,133 @@
+import pytest
+
+from stream_ad.readings.batch import DAY, HOUR
+from stream_ad.storage import hours, imports, labels, models, questions
+from stream_ad.storage.database import LostRaceError
+from stream_ad.storage.labels import Signature
+from tests.service.rig import GHENT, LEAK_HOUR, LILLE, START, messages, settle, shop
+
+ANN = Signature("ann", 0.0)
+OLD_LEAK, NEXT_LEAK = LEAK_HOUR - 7 * DAY, LEAK_HOUR + DAY
+STAMPS, VALUES = shop(28, leaks=(OLD_LEAK, LEAK_HOUR, NEXT_LEAK))
+
+
+@pytest.fixture
+def rig(rig):
+    rig.load(GHENT, STAMPS, VALUES)
+    rig.load(LILLE, *shop(28, seed=1))
+    return rig
+
+
+def asked(rig):
+    return rig.read(questions.history)
+
+
+def call_normal(rig, hour):
+    return rig.write(labels.add, GHENT, (hour, hour + HOUR), "normal", ANN)
+
+
+def test_old_history_is_asked_about_at_once_and_within_each_days_budget(rig):
+    budget = {"labels": {"per_day": 2}}
+    settle(rig.learner(**budget))
+    settle(learner := rig.learner(**budget))
+    assert len(asked(rig)) == 2
+    rig.now += DAY
+    settle(learner)
+    assert [question.asked_at for question in asked(rig)] == [rig.now - DAY] * 2 + [rig.now] * 2
+
+
+def test_a_second_learner_cannot_spend_the_same_budget(rig, monkeypatch):
+    issue = questions.issue
+
+    def after_a_rival(connection, picked, number):
+        issue(connection, picked[:1], number)
+        issue(connection, picked[1:], number)
+
+    monkeypatch.setattr(questions, "issue", after_a_rival)
+    with pytest.raises(LostRaceError):
+        rig.learner().step()
+    assert asked(rig) == []
+
+
+def test_questions_wait_for_an_import_and_for_a_backlog(rig):
+    learner = rig.learner()
+    rig.write(imports.note_alive, "x", rig.now)
+    settle(learner)
+    rig.write(imports.note_ended, "x", rig.now)
+    rig.post(messages(GHENT, [START + 28 * DAY], [0]))
+    settle(learner)
+    assert asked(rig) == []
+    settle(rig.worker())
+    rig.now += 1
+    settle(learner)
+    assert asked(rig) != []
+
+
+def test_each_answer_is_rewarded_once_and_unsure_earns_nothing(rig):
+    settle(rig.learner())
+    first, second, *_ = asked(rig)
+    rig.write(labels.answer, first.id, "normal", ANN)
+    rig.write(labels.answer, second.id, "unsure", ANN)
+    settle(rig.learner())
+    first, second, *_ = asked(rig)
+    assert (first.verdict, second.verdict, second.reward) == ("normal", "unsure", None)
+    assert 0 <= first.reward <= 1
+    assert rig.read(models.newest_version) == 1
+    before = rig.everything()
+    settle(rig.learner())
+    assert rig.everything() == before
+
+
+def test_a_label_revises_its_meters_last_week_and_revoking_it_restores_that_exactly(rig):
+    def current():
+        return {(row.meter_id, row.start): row.current_score for row in rig.rows("hours")}
+
+    learner, before = rig.learner(), current()
+    label_id = call_normal(rig, LEAK_HOUR)
+    settle(learner)
+    changed = {name for name, score in current().items() if score != before[name]}
+    assert {meter for meter, _ in changed} == {GHENT.id}
+    assert min(start for _, start in changed) >= START + 21 * DAY
+    similar = rig.hour(GHENT, NEXT_LEAK)
+    assert similar.current_score < similar.score == before[GHENT.id, NEXT_LEAK]
+
+    rig.write(labels.revoke, label_id, ANN)
+    settle(learner)
+    assert current() == before
+
+
+def test_a_running_worker_scores_with_the_newest_model(rig):
+    worker, (stamps, values) = rig.worker(), shop(30, leaks=())
+    rig.post(messages(GHENT, stamps[-192:-96], values[-192:-96]))
+    settle(worker)
+    call_normal(rig, LEAK_HOUR)
+    settle(rig.learner())
+    rig.post(messages(GHENT, stamps[-96:], values[-96:]))
+    settle(worker)
+    assert [rig.hour(GHENT, START + day * DAY).model for day in (28, 29)] == [0, 1]
+
+
+def test_a_model_of_another_detector_is_passed_over_and_then_replaced(rig):
+    other = {"detector": {"name": "ssdo"}}
+    label_id = call_normal(rig, LEAK_HOUR)
+    settle(rig.learner())
+    rig.post(messages(GHENT, *(part[-8:] for part in shop(29))))
+    settle(rig.worker(**other))
+    assert rig.hour(GHENT, START + 28 * DAY + 22 * HOUR).model == 0
+    settle(rig.learner(**other))
+    model = rig.read(models.newest)
+    assert (model.version, model.recipe.split()[0], model.label_ids) == (2, "ssdo", {label_id})
+
+
+def test_the_pool_is_read_again_only_when_hours_have_changed(rig, monkeypatch):
+    reads, recent = [], hours.recent
+    monkeypatch.setattr(hours, "recent", lambda *a, **k: reads.append(1) or recent(*a, **k))
+    learner = rig.learner(labels={"per_day": 0})
+    for hour in (LEAK_HOUR, NEXT_LEAK):
+        call_normal(rig, hour)
+        settle(learner)
+    assert len(reads) == 1
+    rig.load(GHENT, *(part[-96:] for part in shop(29)))
+    call_normal(rig, OLD_LEAK)
+    settle(learner)
+    assert len(reads) == 2
