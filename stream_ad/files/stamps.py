@@ -1,7 +1,8 @@
 """Stamps as seconds since 1970, on the clock in which they were written."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from functools import partial
 
 import polars as pl
 
@@ -12,6 +13,7 @@ from stream_ad.readings.batch import DAY, HOUR, MINUTE
 CLOCK = r"(?<h>\d{1,2}):(?<m>\d\d)(?::(?<s>\d\d(?:[.,]\d+)?))?\s*(?:(?<half>[AP])\.?M\.?)?"
 _OFFSET = r"(?<utc>Z|UTC|GMT)?\s*(?:(?<sign>[-+])(?<oh>\d\d?):?(?<om>\d\d)?)?"
 _STAMP = rf"^(?<date>.+?)(?:(?:T|[\s,_]+){CLOCK}\s*{_OFFSET})?$"
+_ISO = r"^[1-9]\d{3}-\d\d-\d\d[T ]\d\d:\d\d:[0-5]\d(\.\d+)?Z?$"
 _COMPACT = r"^((?:19|20)\d{6})T?(\d\d)(\d\d)(\d\d)?(Z|[-+]\d{4})?$"
 _DATE_AND_HOUR = r"^20\d\d[01]\d[0-3]\d[0-2]\d$"
 _YEAR_LAST = r"^(\d\d?)[-/.](\d\d?)[-/.](\d{4})$"
@@ -25,6 +27,7 @@ _NAMED_MONTHS = ("%d %B %Y", "%d-%B-%Y", "%B %d, %Y", "%B %d %Y")
 _EPOCH_UNITS = {1e8: 1.0, 1e11: 1e3, 1e14: 1e6, 1e17: 1e9}
 _SERIAL_DAYS = (30_000, 80_000)  # A spreadsheet's day numbers for 1982 to 2119.
 _SERIAL_1970 = 25_569
+_LEAST_YEAR = 1000  # %Y would take the 24 of 01/02/24 for a year of the first century.
 _CALENDAR = (-62_135_596_800, 253_402_300_799)  # The years 1 to 9999.
 _PER_SECOND = {"ms": 1e3, "us": 1e6, "ns": 1e9}
 
@@ -56,10 +59,10 @@ def parse_stamps(stamps: pl.Series, date_format: str | None = None) -> pl.DataFr
 
 def date_order(source: str, batches: Iterable[pl.Series]) -> str | None:
     """DAY_FIRST or MONTH_FIRST, as the stamps prove; None if they are written another way."""
-    date = _with_slashes(pl.col("cell").str.extract(r"^\s*([\d/.-]+)"))
+    date = pl.col("cell")
     day_first, month_first = (_date(date, [order]) for order in (DAY_FIRST, MONTH_FIRST))
     verdict = survey(
-        batches,
+        map(_slashed_dates, batches),
         proofs={
             DAY_FIRST: day_first.is_not_null() & month_first.is_null(),
             MONTH_FIRST: month_first.is_not_null() & day_first.is_null(),
@@ -91,41 +94,97 @@ def has_year_last(stamps: pl.Series) -> bool:
     return stamps.dtype == pl.String and stamps.str.contains(r"^\s*\d\d?[-/.]\d\d?[-/.]\d").any()
 
 
+def _slashed_dates(stamps: pl.Series) -> pl.Series:
+    dates = stamps.str.extract(r"^\s*([\d/.-]+)")
+    distinct = dates.unique().drop_nulls()
+    return dates.replace(distinct, pl.select(_with_slashes(pl.lit(distinct))).to_series())
+
+
 def _has_compact_dates(numbers: pl.Series) -> bool:
     """202603010205 is a date, and not the milliseconds to some day in 1976."""
     return numbers.drop_nulls().head(1).cast(pl.String).str.contains(_COMPACT).any()
 
 
 def _from_text(text: pl.Series, date_format: str | None) -> pl.DataFrame:
-    cell = pl.col("text").str.strip_chars()
-    spelled = cell.str.to_uppercase().str.replace(_COMPACT, "$1 $2:$3:$4$5")
+    """Each way of reading is tried only on the stamps that the ways before it could not read."""
+    ways: list[Callable[[pl.DataFrame], pl.DataFrame]]
+    ways = [partial(_by_parts, date_format=date_format), _by_number]
+    if date_format:
+        ways.insert(1, partial(_by_format, date_format=date_format))
+    if not (date_format or "").startswith("%Y-%d"):
+        ways.insert(0, _by_iso)
+    left, found = text.str.strip_chars().to_frame("text").with_row_index(), []
+    for way in ways:
+        try:
+            tried = left.hstack(way(left.select("text")))
+        except pl.exceptions.PolarsError:
+            raise FileError(
+                f"--date-format {date_format!r} is no strptime format, such as '%d/%m/%Y %H:%M'."
+            ) from None
+        found.append(tried.drop_nulls("seconds"))
+        tried = tried.filter(pl.col("seconds").is_null())
+        if (left := tried.select(left.columns)).is_empty():
+            break
+    return pl.concat([*found, tried]).sort("index").select("seconds", "is_local")
+
+
+def _by_iso(stamps: pl.DataFrame) -> pl.DataFrame:
+    """A short cut for the commonest form, which is several times quicker than its parts."""
+    text = pl.col("text")
+    bare = text.str.strip_suffix("Z").str.replace(" ", "T", literal=True)
+    stamp = (
+        pl.when(text.str.contains(_ISO))
+        .then(bare)
+        .str.to_datetime("%Y-%m-%dT%H:%M:%S%.f", time_unit="us", strict=False, cache=False)
+    )
+    return stamps.select(seconds=stamp.dt.epoch("us"), is_local=~text.str.ends_with("Z")).pipe(
+        _from_microseconds
+    )
+
+
+def _by_parts(stamps: pl.DataFrame, date_format: str | None) -> pl.DataFrame:
+    spelled = stamps["text"].str.to_uppercase().str.replace(_COMPACT, "$1 $2:$3:$4$5")
     spelled = spelled.str.replace(r"(:\d\d):(Z|[-+]\d{4})?$", "$1$2")  # It had no seconds.
-    parts = text.to_frame().with_columns(spelled.str.extract_groups(_STAMP).struct.unnest())
+    digits = pl.col("h", "m", "s", "oh", "om").str.replace(",", ".", literal=True).fill_null("0")
+    parts = spelled.str.extract_groups(_STAMP).struct.unnest()
+    parts = parts.with_columns(digits.cast(pl.Float64, strict=False))
 
     date = pl.col("date")
     # Without a format, the stamps have shown that the order of day and month makes no difference.
     own = re.split(r"[\sT,_]*%-?[HITR]", date_format or DAY_FIRST)[0]
-    day = pl.coalesce(
-        _date(date, [own]),
-        _date(_with_slashes(date), [own, *_UNMISTAKABLE, *_NAMED_MONTHS]),
-        _date(date, ["%d-%b-%y"]),
+    dates = parts.select(date.unique()).with_columns(slashed=_with_slashes(date))
+    days = dates.select(
+        date,
+        day=pl.coalesce(
+            _date(date, [own, "%d-%b-%y"]),
+            _date(pl.col("slashed"), [own, *_UNMISTAKABLE, *_NAMED_MONTHS]),
+        ),
     )
-    ways = [
-        (day * DAY + _time_of_day() - _offset(), pl.col("utc").is_null() & pl.col("sign").is_null())
-    ]
-    if date_format:
-        ways.append(_formatted(cell, date_format))
-    number = cell.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
-    ways.append(_counted(number))
-    try:
-        return parts.select(
-            seconds=pl.coalesce(seconds for seconds, _ in ways),
-            is_local=pl.coalesce(pl.when(s.is_not_null()).then(local) for s, local in ways),
-        )
-    except pl.exceptions.PolarsError:
-        raise FileError(
-            f"--date-format {date_format!r} is no strptime format, such as '%d/%m/%Y %H:%M'."
-        ) from None
+    return parts.join(days, "date", "left", maintain_order="left").select(
+        seconds=pl.col("day") * DAY + _time_of_day() - _offset(),
+        is_local=pl.col("utc").is_null() & pl.col("sign").is_null(),
+    )
+
+
+def _by_format(stamps: pl.DataFrame, date_format: str) -> pl.DataFrame:
+    """The whole stamp by the user's format, put as polars wants it."""
+    text, form = stamps["text"], date_format.replace(".%f", "%.f").replace("%z", "%#z")
+    if re.search("%[HI]", form) and "%M" not in form:
+        text, form = text + " 00", form + " %M"
+    stamp = pl.lit(text.str.to_datetime(form, time_unit="us", strict=False))
+    micros = pl.when(stamp.dt.year() >= _LEAST_YEAR).then(stamp.dt.epoch("us"))
+    is_local = re.search("%[#:]?z|%s|Z$", form) is None
+    return _from_microseconds(pl.select(seconds=micros, is_local=is_local))
+
+
+def _by_number(stamps: pl.DataFrame) -> pl.DataFrame:
+    number = stamps["text"].str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
+    return number.to_frame("number").select(*_counted(pl.col("number")))
+
+
+def _from_microseconds(stamps: pl.DataFrame) -> pl.DataFrame:
+    seconds = stamps["seconds"].to_numpy() / 1e6
+    return stamps.with_columns(seconds=pl.Series(seconds, nan_to_null=True))
 
 
 def _with_slashes(date: pl.Expr) -> pl.Expr:
@@ -133,38 +192,25 @@ def _with_slashes(date: pl.Expr) -> pl.Expr:
 
 
 def _date(date: pl.Expr, formats: Iterable[str]) -> pl.Expr:
-    """Days since 1970. %Y would take the 24 of 01/02/24 for a year of the first century."""
+    """Days since 1970, by the first format that fits."""
     tried = (date.str.to_date(form, strict=False) for form in formats)
-    return pl.coalesce(pl.when(day.dt.year() >= 1000).then(day) for day in tried).cast(pl.Int64)
-
-
-def _part(name: str) -> pl.Expr:
-    digits = pl.col(name).str.replace(",", ".", literal=True).fill_null("0")
-    return digits.cast(pl.Float64, strict=False)
+    return pl.coalesce(pl.when(day.dt.year() >= _LEAST_YEAR).then(day) for day in tried).cast(
+        pl.Int64
+    )
 
 
 def _time_of_day() -> pl.Expr:
-    hour, minute, second, half = _part("h"), _part("m"), _part("s"), pl.col("half")
+    hour, minute, second, half = pl.col("h"), pl.col("m"), pl.col("s"), pl.col("half")
     hour = pl.when(half.is_null()).then(hour).otherwise(hour % 12 + 12 * (half == "P").cast(int))
     seconds = hour * HOUR + minute * MINUTE + second
-    return pl.when(minute < 60, second < 61, seconds <= DAY, _part("h") <= 24).then(seconds)
+    return pl.when(minute < 60, second < 61, seconds <= DAY, pl.col("h") <= 24).then(seconds)
 
 
 def _offset() -> pl.Expr:
-    size = pl.when(_part("oh") < 24, _part("om") < 60).then(
-        _part("oh") * HOUR + _part("om") * MINUTE
+    size = pl.when(pl.col("oh") < 24, pl.col("om") < 60).then(
+        pl.col("oh") * HOUR + pl.col("om") * MINUTE
     )
     return pl.when(pl.col("sign") == "-").then(-size).otherwise(size)
-
-
-def _formatted(cell: pl.Expr, date_format: str) -> tuple[pl.Expr, pl.Expr]:
-    """The whole stamp by the user's format, put as polars wants it."""
-    form = date_format.replace(".%f", "%.f").replace("%z", "%#z")
-    if re.search("%[HI]", form) and "%M" not in form:
-        cell, form = cell + " 00", form + " %M"
-    stamp = cell.str.to_datetime(form, time_unit="us", strict=False)
-    seconds = pl.when(stamp.dt.year() >= 1000).then(stamp.dt.epoch("us") / 1e6)
-    return seconds, pl.lit(re.search("%[#:]?z|%s|Z$", form) is None)
 
 
 def _counted(number: pl.Expr) -> tuple[pl.Expr, pl.Expr]:

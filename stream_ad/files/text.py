@@ -90,10 +90,11 @@ def _delimited(path: Path, encoding: str, top: list[str], is_key: IsKey) -> Tabl
             line = 1 + len(list(islice(file, end)))
             while block := file.read(_BLOCK) + file.readline():
                 lines = block.removesuffix("\n").split("\n")
-                if '"' in block:
+                text = pl.Series(BROKEN, lines, pl.String)
+                if '"' in block and not _has_idle_quotes(text, separator):
                     frame = _split_quoted(lines, file, separator, columns)
                 else:
-                    frame = _split_plain(lines, separator, columns)
+                    frame = _split_plain(text, separator, columns)
                 frame = frame.with_columns(pl.col(LINE).cast(pl.Int64) + line)
                 yield tidy(frame, columns).select(LINE, BROKEN, *wanted)
                 line += len(lines)
@@ -102,10 +103,16 @@ def _delimited(path: Path, encoding: str, top: list[str], is_key: IsKey) -> Tabl
     return Table(str(path), "CSV", columns, batches, separator, notes)
 
 
-def _split_plain(lines: list[str], separator: str, columns: list[str]) -> pl.DataFrame:
-    """The quick way, for lines without quotes. `read_csv` cannot say which rows are too long."""
-    text = pl.Series(BROKEN, lines, pl.String)
-    cells = text.str.splitn(separator, len(columns) + 1).struct.rename_fields([*columns, _REST])
+def _has_idle_quotes(lines: pl.Series, separator: str) -> bool:
+    """Whether all quotes are around whole cells that would do without, as R writes them."""
+    cell = f'("[^"{separator}]*"|[^"{separator}]*)'
+    return lines.str.contains(f"^{cell}([{separator}]{cell})*$").all()
+
+
+def _split_plain(text: pl.Series, separator: str, columns: list[str]) -> pl.DataFrame:
+    """The quick way, where quotes hide nothing. `read_csv` cannot say which rows are too long."""
+    cells = text.str.replace_all('"', "", literal=True).str.splitn(separator, len(columns) + 1)
+    cells = cells.struct.rename_fields([*columns, _REST])
     too_long = pl.col(_REST).str.strip_chars(f"{separator} \t") != ""
     frame = cells.struct.unnest().with_columns(text).with_row_index(LINE)
     return frame.with_columns(pl.when(too_long).then(BROKEN).alias(BROKEN))

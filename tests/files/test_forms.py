@@ -22,6 +22,7 @@ FORMS = {
     "decimal commas": EUROPEAN,
     "grouping": EUROPEAN.replace("1200", "1.200"),
     "quoted grouping": CLEAN.replace("1200.25", '"1,200.25"'),
+    "all quoted": "".join(f'"{line}"\n'.replace(",", '","') for line in CLEAN.splitlines()),
     "titles": "Usage, by hour\nDate,2026-03-14\nPeriod start,Monday\n\n" + CLEAN,
     "sep line": "sep=;\n" + EUROPEAN,
     "empty rows": CLEAN.replace("\n", "\n\n,,\n"),
