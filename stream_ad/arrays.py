@@ -7,6 +7,7 @@ from typing import Any, TypeAlias, TypeVar, cast
 import msgspec
 import numba
 import numpy as np
+from numba.extending import register_jitable
 from numpy.lib import format as npy
 from numpy.typing import NDArray
 
@@ -25,6 +26,16 @@ _Function = TypeVar("_Function", bound=Callable[..., Any])
 def compiled(function: _Function) -> _Function:
     """Compile a loop that NumPy cannot express, and keep the machine code on disk."""
     return cast("_Function", numba.njit(cache=True, error_model="numpy")(function))
+
+
+def subroutine(function: _Function) -> _Function:
+    """Let compiled code call a function that allocates nothing and returns no array.
+
+    Unlike with `compiled`, there is no entry point for Python, no copy for each literal argument
+    and no counting of references. Called from Python, it runs uncompiled.
+    """
+    jit = register_jitable(_nrt=False, error_model="numpy", no_cfunc_wrapper=True)
+    return cast("_Function", jit(function))
 
 
 def stack(tables: Iterable[Table], dtype: np.dtype[Any]) -> Table:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from stream_ad.arrays import Bools, Floats, Record, compiled
+from stream_ad.arrays import Bools, Floats, Record, compiled, subroutine
 from stream_ad.windows.calendar import HOLIDAY
 from stream_ad.windows.features import SUNDAY
 
@@ -35,6 +35,7 @@ BASELINE = np.dtype(
         ("rest", "f8"),  # The level when nothing is going on ...
         ("rest_top", "f8"),  # ... and the most that still counts as such.
         ("low_top", "f8"),
+        ("busy", "f8"),
         ("highest", "f8"),
         ("lump", "f8"),  # What may be used before it shows: a tank's refill, or a coarse tick.
         ("active", "f8"),  # The share of hours with any use.
@@ -54,7 +55,7 @@ class Usual(NamedTuple):
     repeats: int
 
 
-@compiled
+@subroutine
 def ring_of(weekday: int, day_kind: int) -> int:
     return _HOLIDAYS if day_kind == HOLIDAY else weekday
 
@@ -116,7 +117,7 @@ def lower(baseline: Record) -> None:
     _summarise(baseline)
 
 
-@compiled
+@subroutine
 def _likeness(baseline: Record, clock: int, day: int) -> float:
     """What to compare days by: this hour, or at a lumpy meter, where one says too little, all."""
     first, count = (0, 24) if baseline.lump else (clock, 1)
@@ -159,6 +160,7 @@ def _summarise(baseline: Record) -> None:
     baseline.mean, baseline.active = total / size, active / size
     baseline.small = 0.05 * baseline.mean
     baseline.lowest, baseline.highest = quantile(levels, 0.02), quantile(levels, 0.995)
+    baseline.busy = quantile(levels, 0.95)
     baseline.rest = max(quantile(levels, 0.15), quantile(typical[:cells], 0.2))
     baseline.rest_top = 2 * baseline.rest - baseline.lowest + baseline.small
     baseline.low_top = 2 * quantile(lows, 0.15) - quantile(lows, 0.02) + baseline.small
@@ -167,7 +169,7 @@ def _summarise(baseline: Record) -> None:
     baseline.rest_repeats = (quiet_repeats + 0.5) / (quiet + 1)
 
 
-@compiled
+@subroutine
 def quantile(ascending: Floats, share: float) -> float:
     position = share * (len(ascending) - 1)
     below = int(position)
@@ -175,7 +177,7 @@ def quantile(ascending: Floats, share: float) -> float:
     return float(ascending[below] + (position - below) * (ascending[above] - ascending[below]))
 
 
-@compiled
+@subroutine
 def trimmed_mean(ascending: Floats, share: float) -> float:
     cut = min(int(share * len(ascending) + 0.5), (len(ascending) - 1) // 2)
     total = 0.0
@@ -184,7 +186,7 @@ def trimmed_mean(ascending: Floats, share: float) -> float:
     return total / max(len(ascending) - 2 * cut, 1)
 
 
-@compiled
+@subroutine
 def insert(ascending: Floats, size: int, value: float) -> None:
     """Add a value to the first `size` entries, keeping them in order."""
     while size and ascending[size - 1] > value:

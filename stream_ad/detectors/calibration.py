@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from stream_ad.arrays import Floats, Record, compiled
+from stream_ad.arrays import Floats, Record, subroutine
 from stream_ad.detectors.baseline import insert, quantile
 from stream_ad.detectors.evidence import SIGNS
 
@@ -15,13 +15,13 @@ CALIBRATION = np.dtype(
 )
 
 
-@compiled
+@subroutine
 def calibrated(calibration: Record, index: int, sign: float) -> float:
     """What a meter does every week stays under 1, however loud. No other meter has a say."""
     return float(sign / (1 + calibration.weekly[index]))
 
 
-@compiled
+@subroutine
 def observe(calibration: Record, signs: Floats, scratch: Floats) -> None:
     day = calibration.hours // 24
     calibration.hours += 1

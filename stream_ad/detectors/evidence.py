@@ -9,7 +9,7 @@ import math
 
 import numpy as np
 
-from stream_ad.arrays import Record, compiled
+from stream_ad.arrays import Record, subroutine
 from stream_ad.detectors.baseline import Usual, quantile
 from stream_ad.detectors.leaks import Flow, Leak
 
@@ -30,34 +30,37 @@ RUNS = np.dtype(
 )
 
 
-@compiled
+@subroutine
 def resolution(baseline: Record, flow: Flow) -> float:
     """The least difference that means anything. One tick or one refill is never a spike."""
     return float(baseline.small + max(flow.tick, baseline.lump) / 2 + 1e-12)
 
 
-@compiled
+@subroutine
 def scatter(baseline: Record, usual: Usual, flow: Flow) -> float:
     usual_scatter = (quantile(usual.levels, 0.85) - quantile(usual.levels, 0.15)) / 2
     return usual_scatter + resolution(baseline, flow)
 
 
-@compiled
+@subroutine
 def surge(runs: Record, baseline: Record, usual: Usual, flow: Flow) -> float:
-    """Use above the domain's range, which matters only if it is much for the meter too."""
+    """Use above the domain's range, which matters only if it is much for the meter too.
+
+    A water softener or a floor scrubber draws about what a busy hour does, at any time.
+    """
     excess = max(flow.level - quantile(usual.levels, 0.95), 0.0)
-    sign = excess / (scatter(baseline, usual, flow) + baseline.mean / 4) / 4
+    sign = excess / (scatter(baseline, usual, flow) + baseline.busy - baseline.rest) / 3
     return _lasting(runs, SURGE, sign, sign > 0.5)
 
 
-@compiled
+@subroutine
 def leak(baseline: Record, found: Leak) -> float:
     """A likely steady flow, which at a meter with a base load must also be large beside that."""
     contrast = found.rate / (found.rate + 2 * baseline.lowest + 1e-12)
     return float(math.exp(0.35 * min(found.log_odds, 8.0)) * contrast**3)
 
 
-@compiled
+@subroutine
 def volume(runs: Record, baseline: Record, usual: Usual, flow: Flow) -> float:
     """Days' worth of use above what is usual, whatever its shape."""
     excess = flow.level - quantile(usual.levels, 0.7) - baseline.small
@@ -67,13 +70,13 @@ def volume(runs: Record, baseline: Record, usual: Usual, flow: Flow) -> float:
     return _lasting(runs, VOLUME, days, going)
 
 
-@compiled
+@subroutine
 def dip(runs: Record, baseline: Record, usual: Usual, flow: Flow) -> float:
     sign = _shortfall(baseline, usual, flow) / 5
     return _lasting(runs, DIP, sign, sign > 0.5)
 
 
-@compiled
+@subroutine
 def slump(runs: Record, baseline: Record, usual: Usual, flow: Flow) -> float:
     """Hour after hour below the domain's range. Unknown holidays do this, so it stays weak."""
     runs.slump = max(0.9 * runs.slump + min(_shortfall(baseline, usual, flow), 3.0) - 0.3, 0.0)
@@ -82,7 +85,7 @@ def slump(runs: Record, baseline: Record, usual: Usual, flow: Flow) -> float:
     return _lasting(runs, SLUMP, runs.slump / 24, runs.slump > 0)
 
 
-@compiled
+@subroutine
 def outage(runs: Record, baseline: Record, flow: Flow) -> float:
     """Less than the meter uses even when the store is closed."""
     margin = 2 * resolution(baseline, flow) + baseline.rest - baseline.lowest
@@ -90,7 +93,7 @@ def outage(runs: Record, baseline: Record, flow: Flow) -> float:
     return _lasting(runs, OUTAGE, sign, sign > 0.5)
 
 
-@compiled
+@subroutine
 def stillness(runs: Record, baseline: Record, usual: Usual, flow: Flow, repeat: bool) -> float:
     """The value has not changed, in hours when it usually does."""
     surprise = -math.log((usual.repeats + 1) / (len(usual.levels) + 1))
@@ -105,12 +108,12 @@ def stillness(runs: Record, baseline: Record, usual: Usual, flow: Flow, repeat: 
     return _lasting(runs, STILLNESS, runs.stillness / 6, repeat)
 
 
-@compiled
+@subroutine
 def _shortfall(baseline: Record, usual: Usual, flow: Flow) -> float:
     return max(quantile(usual.levels, 0.05) - flow.level, 0.0) / scatter(baseline, usual, flow)
 
 
-@compiled
+@subroutine
 def _lasting(runs: Record, index: int, sign: float, going: bool) -> float:
     runs.hours[index] = runs.hours[index] + 1 if going else 0
     return sign

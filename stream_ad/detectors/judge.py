@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from stream_ad.arrays import Bools, Floats, Record, Table, compiled
+from stream_ad.arrays import Bools, Floats, Record, Table, compiled, subroutine
 from stream_ad.detectors import calibration, evidence, leaks, rules
 from stream_ad.detectors.baseline import (
     BASELINE,
@@ -26,6 +26,7 @@ from stream_ad.detectors.hour import (
     NEVER_IDLE,
     RESCALED,
     STUCK,
+    TENTATIVE,
 )
 from stream_ad.detectors.leaks import Flow, Leak
 from stream_ad.windows.features import MEAN, MIN, STD
@@ -35,6 +36,7 @@ _FIRST_WEEK = 7 * 24  # Hours learned before anything is expected ...
 _WARM = 12 * 24  # ... and before there is a score. That leaves two days of gaps within two weeks.
 _LONGEST_HOLD = 7 * 24  # After this, a change that cannot be a leak starts to become usual.
 _DORMANT = 0.05  # A meter with use in fewer of its hours than this has no habits to protect.
+_LONGEST_USE = 4  # Clock hours that a rare but legitimate use may touch.
 _SIGN_COUNT = len(SIGNS)
 
 _MEMORY = np.dtype(
@@ -95,7 +97,8 @@ def judge(state: tuple[Table, ...], site: Site, hours: Table, slots: Floats, tic
             hold = _conclude(hour, memory, baseline, runs, scales, signs, found, site.is_water)
             if rules.follow_unit(watch, baseline, norm, flow, repeat):
                 hour.state, hold = RESCALED | CERTAIN, True
-            if not hold:
+            # A fault counts as one loud day, so that only a meter with many gets less sensitive.
+            if not hold or (hour.run <= 24 and not hour.state & RESCALED):
                 calibration.observe(scales, signs, scratch[0])
         if wet:
             hour.state |= NEVER_IDLE
@@ -105,7 +108,7 @@ def judge(state: tuple[Table, ...], site: Site, hours: Table, slots: Floats, tic
             learn(baseline, clock, day, flow.level, flow.low, repeat)
 
 
-@compiled
+@subroutine
 def _flow_of(hour: Record, slots: Floats, tick: float) -> Flow:
     dry = longest = 0
     for amount in slots:
@@ -116,7 +119,7 @@ def _flow_of(hour: Record, slots: Floats, tick: float) -> Flow:
     return Flow(level, low, longest / SLOTS, dry > 0 or low == level, tick)
 
 
-@compiled
+@subroutine
 def _describe(
     hour: Record, memory: Record, baseline: Record, norm: Usual, flow: Flow, found: Leak
 ) -> None:
@@ -154,7 +157,7 @@ def _describe(
         hour.context[_SIGN_COUNT + index] = features[index]
 
 
-@compiled
+@subroutine
 def _conclude(
     hour: Record,
     memory: Record,
@@ -165,7 +168,7 @@ def _conclude(
     found: Leak,
     is_water: bool,
 ) -> bool:
-    """Join the signs into a prior and a state. Returns whether to keep the hour from the baseline."""
+    """Join the signs into a prior and a state. Returns whether the baseline must skip the hour."""
     squares = strongest = 0.0
     top = SURGE
     for index in range(_SIGN_COUNT):
@@ -177,13 +180,13 @@ def _conclude(
     leaking = calibration.calibrated(scales, LEAK, signs[LEAK])
     still = calibration.calibrated(scales, STILLNESS, signs[STILLNESS])
 
-    if top == STILLNESS or still > 1:
+    if (top == STILLNESS or still > 1) and runs.hours[STILLNESS] >= 2:
         top, hour.state = STILLNESS, STUCK | (CERTAIN if still > 2 else 0)
-    elif leaking > 0.7 and runs.hours[LEAK] >= 3:
+    elif leaking > 0.7 and runs.hours[LEAK] >= _LONGEST_USE:
         lasting = leaking > 2 and runs.hours[LEAK] >= 24
         top, hour.state = LEAK, ABOVE | FLOWING | (CERTAIN if lasting else 0)
     elif top <= VOLUME:
-        hour.state = ABOVE
+        hour.state = ABOVE | (TENTATIVE if top == LEAK and squares - leaking**2 < 1 else 0)
     if found.log_odds < -5 and hour.total <= hour.usual_high + baseline.small:
         hour.state |= AT_REST
     hour.run = runs.hours[top]

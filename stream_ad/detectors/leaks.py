@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from stream_ad.arrays import Floats, Record, compiled
+from stream_ad.arrays import Floats, Record, subroutine
 from stream_ad.detectors.baseline import Usual, quantile
 from stream_ad.windows.hours import SLOTS
 
@@ -51,7 +51,7 @@ class Leak(NamedTuple):
     rate: float
 
 
-@compiled
+@subroutine
 def weigh(leaks: Record, baseline: Record, usual: Usual, flow: Flow) -> Leak:
     """Take one more hour, and return the odds of any leak, with its likely rate."""
     total = 0.0
@@ -75,7 +75,7 @@ def weigh(leaks: Record, baseline: Record, usual: Usual, flow: Flow) -> Leak:
     return Leak(math.log(total), weighted / total)
 
 
-@compiled
+@subroutine
 def _weigh_flow(leaks: Record, baseline: Record, usual: Usual, flow: Flow, rate: float) -> None:
     levels, lows = _points(usual.levels), _points(usual.lows)
     level_blur = _blur(levels, flow.tick + baseline.small)
@@ -99,7 +99,7 @@ def _weigh_flow(leaks: Record, baseline: Record, usual: Usual, flow: Flow, rate:
         rate *= _STEP
 
 
-@compiled
+@subroutine
 def _weigh_refills(leaks: Record, lump: float, expected: float, flow: Flow, rate: float) -> None:
     """Behind a tank, each refill is what was used since the last, and a leak brings it sooner."""
     leaks.metered += flow.level
@@ -115,7 +115,7 @@ def _weigh_refills(leaks: Record, lump: float, expected: float, flow: Flow, rate
         leaks.metered = leaks.expected = leaks.waited = 0.0
 
 
-@compiled
+@subroutine
 def _refill_chance(leaks: Record, index: int, leaked: float, lump: float, refilled: bool) -> float:
     """The chance of this hour, given the wait before it, had this much leaked during the wait."""
     used = leaks.expected + leaked
@@ -132,7 +132,7 @@ def _refill_chance(leaks: Record, index: int, leaked: float, lump: float, refill
     return float(chance / before)
 
 
-@compiled
+@subroutine
 def _points(ascending: Floats) -> tuple[float, float, float, float, float]:
     return (
         quantile(ascending, 0.08),
@@ -143,12 +143,12 @@ def _points(ascending: Floats) -> tuple[float, float, float, float, float]:
     )
 
 
-@compiled
+@subroutine
 def _blur(points: tuple[float, ...], resolution: float) -> float:
     return 0.2 * (points[4] - points[0]) + 0.1 * points[2] + 0.5 * resolution + 1e-12
 
 
-@compiled
+@subroutine
 def _density(points: tuple[float, ...], flow: float, blur: float, mean: float) -> float:
     """A kernel density over five quantiles of the domain."""
     total = 0.0
@@ -157,14 +157,14 @@ def _density(points: tuple[float, ...], flow: float, blur: float, mean: float) -
     return total / len(points) + _rare(flow - points[2], mean + points[2] + 1e-12)
 
 
-@compiled
+@subroutine
 def _kernel(distance: float, width: float) -> float:
     """Student's t with five degrees of freedom."""
     base = 1 + 0.2 * (distance / width) ** 2
     return 0.38 / (width * base * base * base)
 
 
-@compiled
+@subroutine
 def _rare(extra: float, scale: float) -> float:
     """Rare uses add water far more often than they save it."""
     return (_RARE if extra > 0 else _RARE / 10) / (abs(extra) + scale)

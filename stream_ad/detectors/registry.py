@@ -10,7 +10,7 @@ def make_detector(settings: Settings) -> Detector:
         case "fleet":
             from stream_ad.detectors.fleet import FleetDetector
 
-            return FleetDetector(seed=settings.seed)
+            return FleetDetector()
         case "ssdo":
             from stream_ad.detectors.ssdo import fit_isolation_forest
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from stream_ad.arrays import Record, compiled
+from stream_ad.arrays import Record, subroutine
 from stream_ad.detectors.baseline import Usual
 from stream_ad.detectors.leaks import Flow
 
@@ -28,7 +28,7 @@ RULES = np.dtype(
 )
 
 
-@compiled
+@subroutine
 def follow_unit(rules: Record, baseline: Record, usual: Usual, flow: Flow, repeat: bool) -> bool:
     """Are the values in another unit than the baseline's? Only busy hours can tell."""
     busy = usual.level > baseline.mean and flow.level > 0 and not repeat
@@ -41,7 +41,7 @@ def follow_unit(rules: Record, baseline: Record, usual: Usual, flow: Flow, repea
     return bool(rules.rescaled >= _TO_BE_SURE)
 
 
-@compiled
+@subroutine
 def follow_idling(rules: Record, flow: Flow, drip: float, network: float) -> int:
     """For how many hours the flow has not stopped, once that is too long. `drip` 0 turns it off."""
     if flow.level < drip or (flow.dry > 0 and flow.dry * drip >= flow.tick):

@@ -1,29 +1,36 @@
-"""Finds bursts in the readings themselves, without waiting for the hour to close."""
+"""Finds bursts in the readings themselves, without waiting for the hour to close.
+
+A burst is a flow well above any that has lasted as long at this meter in the last three months.
+"""
 
 import numpy as np
 
-from stream_ad.arrays import Record, Table, compiled
+from stream_ad.arrays import Record, Table, compiled, subroutine
 from stream_ad.readings.batch import DAY, HOUR, MINUTE
 
 _SLOT = 5 * MINUTE
-_DURATIONS = np.array([2, 3, 6])  # In slots. The longer a flow lasts, the less it takes.
-_DAYS = 28
-_MARGIN = 1.5  # Over the highest flow that has lasted as long.
-_FIRST_WEEK_MARGIN = 4.0  # The weekly cleaning may not have been seen yet.
+_DURATIONS = (2, 3, 5, 8)  # In slots. The longer a flow lasts, the less it takes.
+_WEEKS = 13  # Long enough to remember a monthly floor scrubbing.
+_MARGIN = 1.3
+_YOUNG_MARGIN = 8.0  # Divided by the days seen, and added: rare uses are yet to show themselves.
+_FIRST_DAYS = 3
+_LONGEST_USE = 12  # Slots. A flow that stopped by itself within them is learned as a use.
 _COARSEST = 15 * MINUTE  # Readings further apart are left to the hourly score.
+_COUNT = len(_DURATIONS)
 
 BURST_STATE = np.dtype(
     [
         ("edge", "f8"),
         ("amount", "f8"),  # Of the slot that is being filled ...
         ("seconds", "f8"),  # ... and how much of it has been measured.
-        ("flows", "f4", _DURATIONS.max()),  # Per hour, newest first.
-        ("peaks", "f4", (_DAYS, len(_DURATIONS))),  # A ring, with a row for each day seen.
-        ("limits", "f4", len(_DURATIONS)),
-        ("usual", "f4"),  # The lowest limit, without its margin.
+        ("flows", "f4", max(_DURATIONS)),  # Per hour, newest first.
+        ("peaks", "f4", (_WEEKS, _COUNT)),  # A ring of the weeks seen.
+        ("pending", "f4", _COUNT),  # Peaks of the present flow, learned unless it is a burst.
+        ("limits", "f4", _COUNT),
+        ("usual", "f4"),  # The usual peak, for the incident's reason.
         ("day", "i4"),
         ("days", "i4"),
-        ("flowing", "i4"),
+        ("over", "i4"),  # Slots since the flow went over a limit, or 0.
     ],
     align=True,
 )
@@ -42,7 +49,7 @@ def find_bursts(states: Table, intervals: Table) -> Table:
         seconds = interval.end - interval.start
         unusable = interval.estimated or seconds > 1.2 * _COARSEST
         if unusable or interval.start > state.edge:
-            state.flows[:] = 0
+            _push(state, 0.0, 1)
             state.amount = state.seconds = 0.0
         state.edge = interval.end
         if unusable:
@@ -54,47 +61,67 @@ def find_bursts(states: Table, intervals: Table) -> Table:
             continue
         if interval.end // DAY != state.day:
             _begin_day(state, int(interval.end // DAY))
-        # One tick may be the rounding of a coarse meter, so it is no evidence of a flow.
         flow = state.amount * HOUR / state.seconds
-        doubt = interval.tick * HOUR / state.seconds
+        doubt = interval.tick * HOUR / state.seconds  # One tick may be a coarse meter's rounding.
         state.amount = state.seconds = 0.0
-        lasted = _step(state, flow, doubt, slots)
-        if lasted and not state.flowing:
+        _push(state, flow, slots)
+        lasted = _compare(state, doubt)
+        if lasted and not state.over:
             burst = bursts[count]
             burst.start, burst.flow, burst.usual = interval.end - lasted * _SLOT, flow, state.usual
             burst.known_at = max(interval.settled_at, interval.end)
             count += 1
-        state.flowing = lasted
+        if lasted or (state.over and flow > state.limits[_COUNT - 1] / 2):
+            state.over += slots
+        else:
+            _learn(state)
     return bursts[:count]
 
 
-@compiled
-def _step(state: Record, flow: float, doubt: float, slots: int) -> int:
-    """Returns for how many slots the flow has been over a limit, or 0."""
+@subroutine
+def _push(state: Record, flow: float, slots: int) -> None:
     for age in range(len(state.flows) - 1, -1, -1):
         state.flows[age] = state.flows[age - slots] if age >= slots else flow
-    lowest, age = flow, 0
-    today = state.peaks[state.days % _DAYS]
-    for index, duration in enumerate(_DURATIONS):
-        while age < duration:
+
+
+@subroutine
+def _compare(state: Record, doubt: float) -> int:
+    """Returns for how many slots the flow has been over a limit, or 0."""
+    lowest, age, lasted = state.flows[0], 0, 0
+    for index in range(_COUNT):
+        while age < _DURATIONS[index]:
             lowest, age = min(lowest, state.flows[age]), age + 1
-        if 0 < state.limits[index] < lowest - doubt:
-            return int(duration)
-        if not state.flowing:
-            today[index] = max(today[index], lowest)
-    return 0
+        if not lasted and 0 < state.limits[index] < lowest - doubt:
+            lasted = age
+        state.pending[index] = max(state.pending[index], lowest)
+    return lasted
 
 
-@compiled
+@subroutine
+def _learn(state: Record) -> None:
+    week = state.peaks[state.days // 7 % _WEEKS]
+    for index in range(_COUNT):
+        peak, limit = state.pending[index], state.limits[index]
+        if state.over <= _LONGEST_USE:
+            # One short burst must not blind the rule, so it moves the limit by a step at most.
+            week[index] = max(week[index], min(peak, 1.5 * limit) if limit else peak)
+        state.pending[index] = 0
+    state.over = 0
+
+
+@subroutine
 def _begin_day(state: Record, day: int) -> None:
-    # A day spent in a burst says nothing about ordinary peaks.
-    if state.day and not state.flowing:
+    if state.day and not state.over:
         state.days += 1
+        if state.days % 7 == 0:
+            for index in range(_COUNT):
+                state.peaks[state.days // 7 % _WEEKS, index] = 0
     state.day = day
-    if state.days >= 3:
-        margin = _MARGIN if state.days > 7 else _FIRST_WEEK_MARGIN
-        state.usual = state.peaks[:, 0].max()
-        for index in range(len(_DURATIONS)):
-            # A tap that usually runs for ten minutes will one day be left on for thirty.
-            state.limits[index] = margin * max(state.peaks[:, index].max(), state.usual / 2)
-    state.peaks[state.days % _DAYS] = 0
+    for index in range(_COUNT if state.days >= _FIRST_DAYS else 0):
+        peak = 0.0
+        for week in range(_WEEKS):
+            peak = max(peak, state.peaks[week, index])
+        if index == 0:
+            state.usual = peak
+        # A tap that usually runs for ten minutes will one day be left on for thirty.
+        state.limits[index] = (_MARGIN + _YOUNG_MARGIN / state.days) * max(peak, state.usual / 2)

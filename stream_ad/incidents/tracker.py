@@ -7,8 +7,17 @@ import msgspec
 import numpy as np
 
 from stream_ad.arrays import Bools, Floats, Table
-from stream_ad.config import MeterSpec
-from stream_ad.detectors.hour import ABOVE, AT_REST, CERTAIN, FLOWING, NEVER_IDLE, RESCALED, STUCK
+from stream_ad.config import MeterSpec, Unit
+from stream_ad.detectors.hour import (
+    ABOVE,
+    AT_REST,
+    CERTAIN,
+    FLOWING,
+    NEVER_IDLE,
+    RESCALED,
+    STUCK,
+    TENTATIVE,
+)
 from stream_ad.incidents.episode import Episode
 from stream_ad.incidents.incident import Incident, Kind, incident_id
 from stream_ad.readings.batch import DAY, HOUR, MeterKey
@@ -18,6 +27,8 @@ from stream_ad.windows.hours import SLOTS
 _HOLD = 0.4  # An open incident lasts while scores stay above this share of the threshold ...
 _CALM_HOURS = 16  # ... and for this long after, since a leak can hide in a day's ordinary use.
 _RESTED_HOURS = 3  # Hours at the usual floor end it sooner.
+# Short outages are routine, and the readings often follow later.
+_SILENT_READINGS, _SHORTEST_SILENCE = 36, 3 * HOUR
 _GOOD_READINGS = 12  # In a row, before a clock is believed again.
 
 # When one fault shows in several ways, it is called by the most telling.
@@ -48,6 +59,8 @@ class _State(msgspec.Struct):
     open: dict[str, Episode] = {}
     """By track. Faults on different tracks can be open at the same time."""
     last_end: float = 0.0
+    spacing: float = HOUR
+    """Between the last two readings, and an hour at most."""
 
 
 class Tracker:
@@ -55,6 +68,7 @@ class Tracker:
         self._key, self._spec, self._threshold = key, spec, threshold
         self._state = msgspec.json.decode(state or b"{}", type=_State)
         self._open = self._state.open
+        self._is_water = Unit.parse(spec.unit).litres is not None
         self._changed: dict[str, tuple[Episode, bool]] = {}
 
     def dump(self) -> bytes:
@@ -80,22 +94,30 @@ class Tracker:
         for burst in reversed(waiting):
             self._on_burst(*burst)
 
-    def on_stamps(self, newest: float, stamps: Floats, cadence: float) -> None:
+    def on_stamps(self, newest: float, stamps: Floats) -> None:
         """Take accepted readings. A silence ends with one, and may only now come to light."""
         reached = np.maximum.accumulate(np.concatenate(([newest or stamps[0]], stamps)))
-        if "silent" in self._open and reached[-1] > newest:
-            self._end("silent", float(stamps[(stamps > newest).argmax()]))
-            reached = reached[reached > newest]
-        for gap in np.flatnonzero(reached[1:] - reached[:-1] > _silence_limit(cadence)):
-            self.on_quiet(float(reached[gap]), cadence, float(reached[gap + 1]))
-            self._end("silent", float(reached[gap + 1]))
+        advances = np.flatnonzero(reached[1:] > reached[:-1])
+        if len(advances) == 0:
+            return
+        spacings = reached[advances + 1] - reached[advances]
+        if "silent" in self._open:
+            self._end("silent", float(reached[advances[0] + 1]))
+            spacings[0] = self._state.spacing
+        for gap in np.flatnonzero(spacings > _SHORTEST_SILENCE):
+            if gap:
+                self._state.spacing = min(float(spacings[gap - 1]), HOUR)
+            before, after = reached[advances[gap] : advances[gap] + 2].tolist()
+            if self.on_quiet(before, after):
+                self._end("silent", after)
+        self._state.spacing = min(float(spacings[-1]), HOUR)
 
-    def on_quiet(self, newest: float, cadence: float, now: float) -> bool:
+    def on_quiet(self, newest: float, now: float) -> bool:
         """Open a silence if it has lasted long enough, and say whether that happened just now."""
-        limit = _silence_limit(cadence)
+        limit = min(max(_SILENT_READINGS * self._state.spacing, _SHORTEST_SILENCE), DAY)
         if now - newest <= limit or "silent" in self._open:
             return False
-        self._begin("silent", "silent_meter", newest + cadence, newest + limit)
+        self._begin("silent", "silent_meter", newest + self._state.spacing, newest + limit)
         return True
 
     def on_clock(self, wrong: Bools, when: Floats) -> None:
@@ -128,7 +150,9 @@ class Tracker:
         episode, kind = self._open.get("use"), _kind_of(hour.state)
         if episode and hour.start + HOUR <= episode.start:
             return
-        if hour.state & CERTAIN or hour.score >= self._threshold:
+        if kind == "continuous_flow" and not self._is_water:
+            kind = "high_use"
+        if hour.state & CERTAIN or (hour.score >= self._threshold and not hour.state & TENTATIVE):
             since = hour.start - (max(hour.run, 1) - 1) * HOUR
             previous, episode = episode, self._episode_for(kind, since, hour.closed_at)
             if episode is not previous and hour.state & FLOWING:
@@ -239,8 +263,3 @@ def _continues(open_kind: Kind, kind: Kind) -> bool:
 
 def _excess(hour: _Hour) -> float:
     return hour.level - (0.0 if math.isnan(hour.expected) else hour.expected)
-
-
-def _silence_limit(cadence: float) -> float:
-    """Short outages are routine, and the readings often follow later."""
-    return min(max(36 * cadence, 3 * HOUR), DAY) if cadence else DAY

@@ -23,7 +23,7 @@ class Round:
     askable: Bools
     """[hour]: neither asked about before nor labelled."""
     incidents: Sequence[Sequence[int]]
-    """For each recent incident that no question or label has touched, the rows of its hours."""
+    """For each recent incident, the rows of its hours."""
     keys: Mapping[int, MeterKey]
     history: Sequence[Question]
     """Every question so far, oldest first: open, expired, answered and rewarded."""

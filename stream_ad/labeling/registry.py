@@ -12,7 +12,7 @@ def make_strategy(settings: Settings, state: Arrays) -> Strategy:
         case "fleet":
             from stream_ad.labeling.fleet import FleetStrategy
 
-            return FleetStrategy(state=state)
+            return FleetStrategy()
         case "alba":
             from stream_ad.labeling.alba import AlbaStrategy
 

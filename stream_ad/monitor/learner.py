@@ -108,7 +108,7 @@ class Learner:
             hours=pool,
             scores=scores,
             askable=askable,
-            incidents=[rows for rows in inside if rows and askable[rows].all()],
+            incidents=[rows for rows in inside if rows],
             keys=keys,
             history=questions,
             now=now,

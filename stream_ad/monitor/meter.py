@@ -96,11 +96,10 @@ class Meter:
 
         time, value = time[good], value[good]
         if len(time):
-            self.stream.trim()
             work.changed_from = float(time.min())
             for step in self.stream.push(time, value):
                 self._digest(step, work)
-            self.tracker.on_stamps(newest, time, self.stream.cadence)
+            self.tracker.on_stamps(newest, time)
         return work
 
     def tick(self, now: float) -> Work | None:
@@ -112,7 +111,7 @@ class Meter:
         if self.stream.is_waiting(now):
             self._digest(self.stream.close_until(now), work := Work())
         # Counted from when it was last heard, so that a replay of old readings is not silence.
-        silent = self.tracker.on_quiet(newest, self.stream.cadence, newest + quiet)
+        silent = self.tracker.on_quiet(newest, newest + quiet)
         return work or (Work() if silent else None)
 
     def finish(self, now: float) -> Work:
@@ -120,7 +119,7 @@ class Meter:
         if newest := self.stream.log.newest:
             self._digest(self.stream.close_until(np.inf), work)
             self._refuse(*self.stream.still_held(), work)
-            self.tracker.on_quiet(newest, self.stream.cadence, now)
+            self.tracker.on_quiet(newest, now)
         return work
 
     def start_over(self, hours: Table) -> None:

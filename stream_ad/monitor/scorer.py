@@ -114,6 +114,7 @@ class Scorer:
                 log = meter.stream.log
                 first = log.time.searchsorted(work.changed_from // DAY * DAY)
                 results.days[meter.key] = log.time[first:], log.value[first:]
+                meter.stream.trim()
         return results
 
     def _scored(self, tables: Iterable[Table]) -> Table:

@@ -4,9 +4,8 @@ import math
 
 import numpy as np
 
-from stream_ad.arrays import Floats, Record
+from stream_ad.arrays import Floats, Record, subroutine
 from stream_ad.readings.batch import DAY, HOUR, MINUTE
-from stream_ad.readings.subroutine import subroutine
 
 TOLERANCE = 0.25
 """The share of a cadence by which a spacing may differ and still be that cadence."""

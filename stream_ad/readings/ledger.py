@@ -2,9 +2,8 @@
 
 import numpy as np
 
-from stream_ad.arrays import Record, Table
+from stream_ad.arrays import Record, Table, subroutine
 from stream_ad.readings.batch import DAY
-from stream_ad.readings.subroutine import subroutine
 
 INTERVAL = np.dtype(
     [

@@ -6,7 +6,7 @@ readings after it decide what it was.
 
 import numpy as np
 
-from stream_ad.arrays import Floats, Record, Table, compiled
+from stream_ad.arrays import Floats, Record, Table, compiled, subroutine
 from stream_ad.readings.batch import DAY, MINUTE
 from stream_ad.readings.cadence import approach, on_grid
 from stream_ad.readings.ledger import (
@@ -18,7 +18,6 @@ from stream_ad.readings.ledger import (
     take_back_zeros,
 )
 from stream_ad.readings.screen import LATE_LIMIT
-from stream_ad.readings.subroutine import subroutine
 
 _LONGEST_MEASURED = 1.75  # Cadences. Past this a reading was missed, and the flow is an estimate.
 _LONGEST_SPREAD = 5 * 365 * DAY  # A longer gap is a clock that started from its factory date.

@@ -1,6 +1,6 @@
 """Meters that report the amount used in each interval, or a rate of use."""
 
-from stream_ad.arrays import Floats, Record, Table, compiled
+from stream_ad.arrays import Floats, Record, Table, compiled, subroutine
 from stream_ad.readings.batch import MINUTE
 from stream_ad.readings.cadence import TOLERANCE, approach, on_grid
 from stream_ad.readings.ledger import (
@@ -12,7 +12,6 @@ from stream_ad.readings.ledger import (
     take_back_zeros,
     write,
 )
-from stream_ad.readings.subroutine import subroutine
 
 _FOLLOWS = 1.5  # Cadences. A rate sample that comes later than this has a gap before it.
 _LONGEST_HOLD = 15.0 * MINUTE  # How long an irregular rate sample stands for the time after it.

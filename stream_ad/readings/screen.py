@@ -2,9 +2,8 @@
 
 import numpy as np
 
-from stream_ad.arrays import Floats, Ints, compiled
+from stream_ad.arrays import Floats, Ints, compiled, subroutine
 from stream_ad.readings.batch import DAY, MINUTE, Reason
-from stream_ad.readings.subroutine import subroutine
 
 LATE_LIMIT = 7 * DAY
 """How far behind its meter's newest reading a reading may be and still revise its hour."""

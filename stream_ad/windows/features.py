@@ -4,8 +4,7 @@ import math
 
 import numpy as np
 
-from stream_ad.arrays import Floats, Ints, compiled
-from stream_ad.readings.subroutine import subroutine
+from stream_ad.arrays import Floats, Ints, compiled, subroutine
 
 FEATURES = (
     "mean",

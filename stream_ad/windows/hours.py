@@ -4,9 +4,8 @@ import math
 
 import numpy as np
 
-from stream_ad.arrays import Floats, Record, Table, compiled
+from stream_ad.arrays import Floats, Record, Table, compiled, subroutine
 from stream_ad.readings.batch import HOUR
-from stream_ad.readings.subroutine import subroutine
 
 SLOTS = 12
 """Five-minute slots in an hour. A coarser reading is shared evenly among the slots it covers."""
