@@ -41,7 +41,7 @@ class LabelSettings(Section):
 
 
 class IncidentSettings(Section):
-    threshold: Annotated[float, Field(gt=0, le=1)] = 0.6
+    threshold: Annotated[float, Field(gt=0, le=1)] = 0.5
 
 
 class Settings(Section):

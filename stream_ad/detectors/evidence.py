@@ -49,7 +49,7 @@ def surge(runs: Record, baseline: Record, usual: Usual, flow: Flow) -> float:
     A water softener or a floor scrubber draws about what a busy hour does, at any time.
     """
     excess = max(flow.level - quantile(usual.levels, 0.95), 0.0)
-    sign = excess / (scatter(baseline, usual, flow) + baseline.busy - baseline.rest) / 3
+    sign = excess / (scatter(baseline, usual, flow) + baseline.busy - baseline.rest) / 2.3
     return _lasting(runs, SURGE, sign, sign > 0.5)
 
 

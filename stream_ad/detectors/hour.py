@@ -25,7 +25,6 @@ STUCK = 4
 RESCALED = 8  # The values are in another unit than the baseline's.
 NEVER_IDLE = 16  # A meter that should go idle at times has not done so for days.
 AT_REST = 32  # The hour rules a leak out.
-TENTATIVE = 128  # It looks like a leak, but has not yet outlasted a legitimate use.
 CERTAIN = 64  # The fault is so plain that it is an incident whatever the score.
 
 HOUR = np.dtype(

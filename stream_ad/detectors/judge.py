@@ -26,7 +26,6 @@ from stream_ad.detectors.hour import (
     NEVER_IDLE,
     RESCALED,
     STUCK,
-    TENTATIVE,
 )
 from stream_ad.detectors.leaks import Flow, Leak
 from stream_ad.windows.features import MEAN, MIN, STD
@@ -36,7 +35,7 @@ _FIRST_WEEK = 7 * 24  # Hours learned before anything is expected ...
 _WARM = 12 * 24  # ... and before there is a score. That leaves two days of gaps within two weeks.
 _LONGEST_HOLD = 7 * 24  # After this, a change that cannot be a leak starts to become usual.
 _DORMANT = 0.05  # A meter with use in fewer of its hours than this has no habits to protect.
-_LONGEST_USE = 4  # Clock hours that a rare but legitimate use may touch.
+_A_LEAK = 3  # Hours before extra flow is called continuous.
 _SIGN_COUNT = len(SIGNS)
 
 _MEMORY = np.dtype(
@@ -182,11 +181,11 @@ def _conclude(
 
     if (top == STILLNESS or still > 1) and runs.hours[STILLNESS] >= 2:
         top, hour.state = STILLNESS, STUCK | (CERTAIN if still > 2 else 0)
-    elif leaking > 0.7 and runs.hours[LEAK] >= _LONGEST_USE:
+    elif leaking > 0.7 and runs.hours[LEAK] >= _A_LEAK:
         lasting = leaking > 2 and runs.hours[LEAK] >= 24
         top, hour.state = LEAK, ABOVE | FLOWING | (CERTAIN if lasting else 0)
     elif top <= VOLUME:
-        hour.state = ABOVE | (TENTATIVE if top == LEAK and squares - leaking**2 < 1 else 0)
+        hour.state = ABOVE
     if found.log_odds < -5 and hour.total <= hour.usual_high + baseline.small:
         hour.state |= AT_REST
     hour.run = runs.hours[top]

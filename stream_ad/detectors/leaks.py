@@ -18,12 +18,15 @@ _STEP = 1.55  # From one rate to the next. The largest is about 35 times the mea
 _BEGINS = 5e-5  # The chance in an hour that a leak of one given rate begins ...
 _ENDS = 0.01  # ... and that a running one is mended.
 _MOST = math.exp(3.5)  # The most that one hour may say: a legitimate use can look like anything.
+_MOST_LOW = math.exp(1.5)  # What its lowest flow may add to that.
+_BUSY, _BUSY_BEGINS, _BUSY_ENDS = 1.6, 0.01, 0.1  # A busy day's trade, and its chances an hour.
 _RARE = 0.04  # How often a domain does something that its samples do not hint at.
 _RATE_BLUR = 0.12  # A leak's true rate falls between two of those tried, and wavers.
 
 LEAKS = np.dtype(
     [
         ("odds", "f8", _RATES),
+        ("busy", "f8"),  # The odds of a rival explanation: more trade than usual.
         ("hours", "f8"),  # Since the odds last were negligible.
         # Behind a tank, since the last refill:
         ("metered", "f8"),
@@ -57,8 +60,10 @@ def weigh(leaks: Record, baseline: Record, usual: Usual, flow: Flow) -> Leak:
     total = 0.0
     for rate in range(_RATES):
         total += leaks.odds[rate]
+    ordinary = 1 + _ENDS * total + _BUSY_ENDS * leaks.busy
     for rate in range(_RATES):
-        leaks.odds[rate] = ((1 - _ENDS) * leaks.odds[rate] + _BEGINS) / (1 + _ENDS * total)
+        leaks.odds[rate] = ((1 - _ENDS) * leaks.odds[rate] + _BEGINS * (1 + leaks.busy)) / ordinary
+    leaks.busy = ((1 - _BUSY_ENDS) * leaks.busy + _BUSY_BEGINS) / ordinary
 
     # Weather and season move a base load by tens of percent, so a leak must do more.
     smallest = max(baseline.small, baseline.rest / 2, 1e-12)
@@ -71,8 +76,9 @@ def weigh(leaks: Record, baseline: Record, usual: Usual, flow: Flow) -> Leak:
     for rate in range(_RATES):
         total, weighted = total + leaks.odds[rate], weighted + leaks.odds[rate] * size
         size *= _STEP
-    leaks.hours = leaks.hours + 1 if total > 0.01 else 0.0
-    return Leak(math.log(total), weighted / total)
+    odds = total / (1 + leaks.busy)
+    leaks.hours = leaks.hours + 1 if odds > 0.01 else 0.0
+    return Leak(math.log(odds), weighted / total)
 
 
 @subroutine
@@ -82,20 +88,27 @@ def _weigh_flow(leaks: Record, baseline: Record, usual: Usual, flow: Flow, rate:
     low_blur = _blur(lows, SLOTS * flow.tick + baseline.small)
     level_usual = _density(levels, flow.level, level_blur, baseline.mean)
     low_usual = _density(lows, flow.low, low_blur, baseline.mean)
+    calmer = min(flow.level, baseline.rest + (flow.level - baseline.rest) / _BUSY)
+    if usual.level > baseline.rest_top:
+        busy = _density(levels, calmer, level_blur, baseline.mean) / _BUSY / level_usual
+        if flow.low != flow.level:
+            low = _density(lows, flow.low / _BUSY, low_blur, baseline.mean)
+            busy *= math.sqrt(low / low_usual)
+        leaks.busy *= min(busy, _MOST)
     for index in range(_RATES):
         blur, least = _RATE_BLUR * rate, 0.7 * rate
         ratio = 1e-3
         # A coarse meter's zeros rule a leak out only once it would have made a tick.
         if flow.level >= least - flow.tick:
             ratio = _density(levels, flow.level - rate, level_blur + blur, baseline.mean)
-            ratio /= level_usual
+            ratio = min(ratio / level_usual, _MOST)
             if flow.low != flow.level and rate > SLOTS * flow.tick:
                 # Much of what the lowest flow says, the level has said already.
                 low = _density(lows, flow.low - rate, low_blur + blur, baseline.mean)
-                ratio *= math.sqrt(low / low_usual)
+                ratio *= min(math.sqrt(low / low_usual), _MOST_LOW)
             if least * flow.dry > flow.tick:
                 ratio *= 0.05  # Not ruled out: a toilet can run in fits.
-        leaks.odds[index] *= min(ratio, _MOST)
+        leaks.odds[index] *= ratio
         rate *= _STEP
 
 

@@ -1,19 +1,22 @@
 """Finds bursts in the readings themselves, without waiting for the hour to close.
 
-A burst is a flow well above any that has lasted as long at this meter in the last three months.
+A burst is a flow well above any that has lasted as long at this meter in recent months.
 """
 
 import numpy as np
 
 from stream_ad.arrays import Record, Table, compiled, subroutine
-from stream_ad.readings.batch import DAY, HOUR, MINUTE
+from stream_ad.readings.batch import HOUR, MINUTE
 
 _SLOT = 5 * MINUTE
 _DURATIONS = (2, 3, 5, 8)  # In slots. The longer a flow lasts, the less it takes.
-_WEEKS = 13  # Long enough to remember a monthly floor scrubbing.
-_MARGIN = 1.3
-_YOUNG_MARGIN = 8.0  # Divided by the days seen, and added: rare uses are yet to show themselves.
-_FIRST_DAYS = 3
+_KEPT = 0.996  # Of a peak, each day: long enough to remember a monthly floor scrubbing.
+_NEAR = 2  # Hours either side that count as the same time of day, across clock changes too.
+_MARGIN = 1.7  # Over the peak at this time of day ...
+_ANYTIME_MARGIN = 1.0  # ... and over the peak at any time.
+_LEAST = 0.4
+_FIRST_HOURS = 72
+_YOUTH = 7 * 24.0  # Limits start higher, as the rare uses are yet to show themselves.
 _LONGEST_USE = 12  # Slots. A flow that stopped by itself within them is learned as a use.
 _COARSEST = 15 * MINUTE  # Readings further apart are left to the hourly score.
 _COUNT = len(_DURATIONS)
@@ -24,12 +27,12 @@ BURST_STATE = np.dtype(
         ("amount", "f8"),  # Of the slot that is being filled ...
         ("seconds", "f8"),  # ... and how much of it has been measured.
         ("flows", "f4", max(_DURATIONS)),  # Per hour, newest first.
-        ("peaks", "f4", (_WEEKS, _COUNT)),  # A ring of the weeks seen.
+        ("peaks", "f4", (24, _COUNT)),  # [UTC hour of the day, duration]
         ("pending", "f4", _COUNT),  # Peaks of the present flow, learned unless it is a burst.
         ("limits", "f4", _COUNT),
         ("usual", "f4"),  # The usual peak, for the incident's reason.
-        ("day", "i4"),
-        ("days", "i4"),
+        ("hour", "i4"),
+        ("hours", "i4"),
         ("over", "i4"),  # Slots since the flow went over a limit, or 0.
     ],
     align=True,
@@ -59,8 +62,8 @@ def find_bursts(states: Table, intervals: Table) -> Table:
         slots = int(state.seconds / _SLOT + 0.2)
         if slots == 0:
             continue
-        if interval.end // DAY != state.day:
-            _begin_day(state, int(interval.end // DAY))
+        if interval.end // HOUR != state.hour:
+            _begin_hour(state, int(interval.end // HOUR))
         flow = state.amount * HOUR / state.seconds
         doubt = interval.tick * HOUR / state.seconds  # One tick may be a coarse meter's rounding.
         state.amount = state.seconds = 0.0
@@ -99,29 +102,33 @@ def _compare(state: Record, doubt: float) -> int:
 
 @subroutine
 def _learn(state: Record) -> None:
-    week = state.peaks[state.days // 7 % _WEEKS]
+    peaks = state.peaks[state.hour % 24]
     for index in range(_COUNT):
         peak, limit = state.pending[index], state.limits[index]
         if state.over <= _LONGEST_USE:
             # One short burst must not blind the rule, so it moves the limit by a step at most.
-            week[index] = max(week[index], min(peak, 1.5 * limit) if limit else peak)
+            peaks[index] = max(peaks[index], min(peak, limit) if limit else peak)
         state.pending[index] = 0
     state.over = 0
 
 
 @subroutine
-def _begin_day(state: Record, day: int) -> None:
-    if state.day and not state.over:
-        state.days += 1
-        if state.days % 7 == 0:
-            for index in range(_COUNT):
-                state.peaks[state.days // 7 % _WEEKS, index] = 0
-    state.day = day
-    for index in range(_COUNT if state.days >= _FIRST_DAYS else 0):
-        peak = 0.0
-        for week in range(_WEEKS):
-            peak = max(peak, state.peaks[week, index])
+def _begin_hour(state: Record, hour: int) -> None:
+    state.hour = hour
+    if state.over:
+        return
+    state.hours += 1
+    for index in range(_COUNT):
+        state.peaks[hour % 24, index] *= _KEPT
+        near = anytime = 0.0
+        for offset in range(24):
+            peak = state.peaks[(hour + offset) % 24, index]
+            anytime = max(anytime, peak)
+            if offset <= _NEAR or offset >= 24 - _NEAR:
+                near = max(near, peak)
         if index == 0:
-            state.usual = peak
+            state.usual = anytime
         # A tap that usually runs for ten minutes will one day be left on for thirty.
-        state.limits[index] = (_MARGIN + _YOUNG_MARGIN / state.days) * max(peak, state.usual / 2)
+        limit = max(_MARGIN * near, _ANYTIME_MARGIN * anytime, _LEAST * state.usual)
+        if state.hours >= _FIRST_HOURS:
+            state.limits[index] = limit * (1 + _YOUTH / state.hours)

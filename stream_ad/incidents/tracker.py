@@ -16,7 +16,6 @@ from stream_ad.detectors.hour import (
     NEVER_IDLE,
     RESCALED,
     STUCK,
-    TENTATIVE,
 )
 from stream_ad.incidents.episode import Episode
 from stream_ad.incidents.incident import Incident, Kind, incident_id
@@ -152,7 +151,7 @@ class Tracker:
             return
         if kind == "continuous_flow" and not self._is_water:
             kind = "high_use"
-        if hour.state & CERTAIN or (hour.score >= self._threshold and not hour.state & TENTATIVE):
+        if hour.state & CERTAIN or hour.score >= self._threshold:
             since = hour.start - (max(hour.run, 1) - 1) * HOUR
             previous, episode = episode, self._episode_for(kind, since, hour.closed_at)
             if episode is not previous and hour.state & FLOWING:
