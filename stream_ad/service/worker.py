@@ -15,7 +15,7 @@ from stream_ad.service.metrics import Metrics
 from stream_ad.service.scoring import NEW_NORMAL_SPAN, Outcome, StoredScorer, newest_reading
 from stream_ad.storage import hours, inbox, labels, meters
 from stream_ad.storage.database import Database, in_lists
-from stream_ad.storage.register import live_specs
+from stream_ad.storage.register import live_spec
 
 _CHECKPOINT_READINGS = 20_000  # Few enough to commit in a second or so, while posts wait.
 _TICK_INTERVAL = 30.0  # Seconds. The shortest wait that a tick can end is a minute and a half.
@@ -35,7 +35,6 @@ class Worker:
         self._database, self._metrics, self._clock = database, metrics, clock
         self._stored = StoredScorer(database, settings, register)
         self._scorer = self._stored.scorer
-        self._spec_of = live_specs(database, register)
         self._grace = settings.readings.grace_minutes * MINUTE
         # Nobody could post while the service was down, so senders get the grace period to resend.
         self._next_tick = clock() + self._grace
@@ -58,10 +57,11 @@ class Worker:
         return bool(batches)
 
     def _feed(self, batches: Sequence[inbox.Batch]) -> None:
-        decoder = Decoder("live", self._spec_of)
-        for batch in batches:
-            for place, message in enumerate(split(batch.body), 1):
-                decoder.add(message, batch.received_at, place)
+        with self._database.read() as connection:
+            decoder = Decoder("live", partial(live_spec, connection, self._scorer.register))
+            for batch in batches:
+                for place, message in enumerate(split(batch.body), 1):
+                    decoder.add(message, batch.received_at, place)
         readings, ids = decoder.readings(), [batch.id for batch in batches]
         assert readings.received is not None
         heard_at = {key: float(readings.received[rows].max()) for key, rows in readings.by_meter()}

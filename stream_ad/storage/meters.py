@@ -1,10 +1,11 @@
 """A meter's saved state, and its raw readings by UTC day."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
-from sqlalchemy import Connection, Row, delete, func, select, update
+from sqlalchemy import Connection, Row, bindparam, delete, func, select, update
 
 from stream_ad.arrays import Floats, pack, unpack
 from stream_ad.config import MeterSpec
@@ -13,6 +14,9 @@ from stream_ad.monitor.meter import SavedMeter
 from stream_ad.readings.batch import DAY, MeterKey
 from stream_ad.storage.database import LostRaceError, claim, in_lists, upsert
 from stream_ad.storage.tables import baselines, days, meters
+
+_SPEC = select(meters.c.spec).where(meters.c.id == bindparam("id"))  # Run per meter and batch.
+_parse_spec = lru_cache(maxsize=4096)(MeterSpec.model_validate_json)  # Most meters share theirs.
 
 
 class Summary(NamedTuple):
@@ -67,13 +71,15 @@ def summaries(
     rows = [
         row for part in ([query] if keys is None else parts) for row in connection.execute(part)
     ]
-    specs = {text: MeterSpec.model_validate_json(text) for text in {row.spec for row in rows}}
     return {
-        key_of(row): Summary(
-            row.version, specs[row.spec], row.newest, row.heard_at, row.last_action
-        )
-        for row in rows
+        key_of(x): Summary(x.version, _parse_spec(x.spec), x.newest, x.heard_at, x.last_action)
+        for x in rows
     }
+
+
+def stored_spec(connection: Connection, key: MeterKey) -> MeterSpec | None:
+    text = connection.scalar(_SPEC, {"id": key.id})
+    return _parse_spec(text) if text else None
 
 
 def require(connection: Connection, key: MeterKey) -> Summary:
@@ -97,7 +103,7 @@ def load(connection: Connection, key: MeterKey) -> tuple[SavedMeter, Floats, Flo
     """What `Scorer.restore` takes."""
     query = select(meters.c.spec, meters.c.head, baselines.c.state, meters.c.log_from)
     spec, *rest = connection.execute(query.join(baselines).where(meters.c.id == key.id)).one()
-    saved = SavedMeter(MeterSpec.model_validate_json(spec), *rest)
+    saved = SavedMeter(_parse_spec(spec), *rest)
     return saved, *readings(connection, key, saved.log_from * DAY)
 
 

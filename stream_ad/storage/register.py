@@ -1,13 +1,12 @@
 """The store register, together with what the database knows of each meter."""
 
-from collections.abc import Callable
+from sqlalchemy import Connection
 
 from stream_ad.config import MeterSpec, Register, Unit, validated
 from stream_ad.errors import ConfigError
 from stream_ad.monitor.meter import FIXED_SETTINGS
 from stream_ad.readings.batch import MeterKey
 from stream_ad.storage import meters
-from stream_ad.storage.database import Database
 
 
 def contradictions(stored: MeterSpec, given: MeterSpec) -> list[str]:
@@ -20,16 +19,10 @@ def contradictions(stored: MeterSpec, given: MeterSpec) -> list[str]:
     return [name for name in named if meaning(stored, name) != meaning(given, name)]
 
 
-def live_specs(database: Database, register: Register) -> Callable[[MeterKey], MeterSpec]:
-    """Looks up how to read a meter's stamps. A stored meter keeps the zone that it was given."""
-
-    def spec_of(key: MeterKey) -> MeterSpec:
-        given = register.spec(*key)
-        with database.read() as connection:
-            stored = meters.summaries(connection, [key]).get(key)
-        return stored.spec if stored else given
-
-    return spec_of
+def live_spec(connection: Connection, register: Register, key: MeterKey) -> MeterSpec:
+    """How to read a live meter's stamps. A stored meter keeps the zone that it was given."""
+    given = register.spec(*key)  # Also for a stored meter: this is what refuses bad settings.
+    return meters.stored_spec(connection, key) or given
 
 
 class KnownRegister(Register):

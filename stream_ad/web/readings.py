@@ -1,6 +1,7 @@
 """Routes for readings, and for what the scorer made of them."""
 
 import time
+from functools import partial
 from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter, Depends, HTTPException, Request
@@ -9,7 +10,7 @@ from stream_ad.incidents.incident import Kind
 from stream_ad.readings.batch import Reason
 from stream_ad.readings.messages import Decoder, split
 from stream_ad.storage import inbox, listings
-from stream_ad.storage.register import live_specs
+from stream_ad.storage.register import live_spec
 from stream_ad.web import items
 from stream_ad.web.context import AppContext
 from stream_ad.web.limits import BATCH_READINGS
@@ -48,9 +49,10 @@ def post_readings(body: Annotated[bytes, Depends(_raw_body)], context: AppContex
         detail = f"A batch may hold {BATCH_READINGS:,} readings, not {len(messages):,}. Split it."
         raise HTTPException(413, detail)
     # Only to tell the sender. The worker decodes the same body, and records what it sets aside.
-    decoder = Decoder("live", live_specs(context.database, context.register))
-    for place, message in enumerate(messages, 1):
-        decoder.add(message, now, place)
+    with context.database.read() as connection:
+        decoder = Decoder("live", partial(live_spec, connection, context.register))
+        for place, message in enumerate(messages, 1):
+            decoder.add(message, now, place)
     if messages:
         with context.database.write() as connection:
             inbox.put(connection, body, len(messages), now)

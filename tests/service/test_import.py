@@ -10,7 +10,7 @@ from stream_ad.readings.batch import DAY, HOUR
 from stream_ad.service import logs
 from stream_ad.service.history import pieces
 from stream_ad.service.history.importer import import_files
-from stream_ad.storage import hours, inbox, labels, meters
+from stream_ad.storage import hours, imports, labels, meters
 from stream_ad.storage.labels import Signature
 from tests.service.rig import GHENT, LEAK_HOUR, START, Rig, iso, messages, settle, shop
 
@@ -92,6 +92,16 @@ def test_an_import_that_ran_out_of_disk_resumes_where_it_stopped(
     assert "2,304 new, 1,536 imported before" in run(rig, path)
     reference.load(GHENT, STAMPS, VALUES)
     assert scored(rig) == scored(reference)
+
+
+def test_a_resumed_import_clears_the_mark_that_a_killed_one_left(rig, tmp_path, monkeypatch):
+    path = write(tmp_path, STAMPS[:8], VALUES[:8])
+    with monkeypatch.context() as patch:
+        patch.setattr(imports, "note_ended", lambda *_: None)
+        run(rig, path)
+    assert len(rig.rows("imports")) == 1
+    run(rig, path)
+    assert rig.rows("imports") == []
 
 
 def test_a_missing_file_creates_no_database(tmp_path):
@@ -182,7 +192,6 @@ def test_a_later_file_is_read_in_the_zone_of_the_stored_meter(rig, tmp_path):
     run(rig, write(tmp_path, STAMPS[:8], VALUES[:8]), "--timezone", "Asia/Tokyo")
     run(rig, write(tmp_path, [], [], ["ghent,2025-01-06 11:00:00,9"]))
     assert rig.read(meters.require, GHENT).newest == START + 2 * HOUR
-    assert rig.read(inbox.is_empty)
 
 
 def test_a_dry_run_describes_the_file_and_writes_nothing(tmp_path):

@@ -25,12 +25,12 @@ def test_a_database_from_a_newer_release_is_refused(rig):
 
 
 def test_processes_that_start_together_create_the_tables_once(tmp_path):
-    def start(_):
-        with Database(database_url(tmp_path)).open() as opened, opened.read() as connection:
+    def start(url):
+        with Database(url).open() as opened, opened.read() as connection:
             return inbox.is_empty(connection)
 
     with ThreadPoolExecutor(4) as pool:
-        assert list(pool.map(start, range(4))) == [True] * 4
+        assert list(pool.map(start, [database_url(tmp_path)] * 4)) == [True] * 4
 
 
 def test_sqlite_syncs_every_commit_to_a_write_ahead_log(rig):

@@ -1,7 +1,7 @@
 """Loads files of history into the database, alerting nobody."""
 
+import hashlib
 import time
-import uuid
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -57,7 +57,7 @@ def import_files(
             if found.obstacles and not may_rebuild:
                 raise refusal(found.obstacles)
             scorer = StoredScorer(database, settings, register, imported=True)
-            with _announced(database) as keep_alive:
+            with _announced(database, files.keys) as keep_alive:
 
                 def on_step(done: int) -> None:
                     keep_alive()
@@ -143,9 +143,10 @@ def _summaries(database: Database) -> dict[MeterKey, meters.Summary]:
 
 
 @contextmanager
-def _announced(database: Database) -> Iterator[Callable[[], None]]:
+def _announced(database: Database, keys: Sequence[MeterKey]) -> Iterator[Callable[[], None]]:
     """Keep a running learner from spending the day's questions on half of the history."""
-    import_id, last = uuid.uuid4().hex, 0.0
+    # Named after its meters, so that an import that resumes clears what the killed one left.
+    import_id, last = hashlib.blake2b(repr(keys).encode(), digest_size=8).hexdigest(), 0.0
 
     def keep_alive() -> None:
         nonlocal last
