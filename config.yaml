@@ -7,6 +7,7 @@ database:
 http:
   host: 127.0.0.1
   port: 8000
+  # allowed_hosts: [meters.example.com]  # Names by which browsers reach it, besides localhost.
 
 log:
   level: info   # debug, info, warning or error
@@ -14,6 +15,7 @@ log:
 
 readings:
   grace_minutes: 15  # How long an incomplete hour waits for its readings before it is scored.
+  max_meters: 100000  # Readings of new meters past this many are refused.
 
 detector:
   name: fleet  # fleet, or the ALBA paper's ssdo, or hst (ssdo on half-space trees)

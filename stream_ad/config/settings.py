@@ -3,9 +3,14 @@
 from pathlib import Path
 from typing import Annotated, Literal
 
-from pydantic import Field
+from pydantic import BeforeValidator, Field
 
 from stream_ad.config.stores import Section, SiteSettings, StoreSettings, Zone
+
+
+def _listed(value: object) -> object:
+    """A list may also be given as one text with commas, as flags and variables must."""
+    return [item.strip() for item in value.split(",")] if isinstance(value, str) else value
 
 
 class DatabaseSettings(Section):
@@ -15,6 +20,7 @@ class DatabaseSettings(Section):
 class HttpSettings(Section):
     host: str = "127.0.0.1"
     port: Annotated[int, Field(ge=0, le=65535)] = 8000
+    allowed_hosts: Annotated[tuple[str, ...], BeforeValidator(_listed)] = ()
 
 
 class LogSettings(Section):
@@ -24,6 +30,7 @@ class LogSettings(Section):
 
 class ReadingSettings(Section):
     grace_minutes: Annotated[float, Field(ge=0, le=1440)] = 15
+    max_meters: Annotated[int, Field(ge=1)] = 100_000
 
 
 class DetectorSettings(Section):
@@ -54,5 +61,5 @@ class Settings(Section):
     incidents: IncidentSettings = IncidentSettings()
     seed: Annotated[int, Field(ge=0, lt=2**32)] = 0
     defaults: SiteSettings = SiteSettings()
-    stores: dict[str, StoreSettings] = {}
+    stores: dict[str, StoreSettings] = Field(default_factory=dict)
     stores_file: Path | None = None
