@@ -9,6 +9,7 @@ from stream_ad.cli.demo import demo
 from stream_ad.cli.import_ import import_
 from stream_ad.cli.run import run
 from stream_ad.cli.simulate import simulate
+from stream_ad.cli.token import token
 from stream_ad.errors import StreamAdError
 
 app = typer.Typer(
@@ -22,6 +23,7 @@ app.command()(run)
 app.command("import")(import_)
 app.command()(backtest)
 app.command()(simulate)
+app.add_typer(token, name="token")
 
 
 def main() -> None:

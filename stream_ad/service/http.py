@@ -10,27 +10,55 @@ from fastapi import FastAPI
 
 from stream_ad.config.settings import HttpSettings
 from stream_ad.errors import ConfigError
+from stream_ad.storage import tokens
+from stream_ad.storage.database import Database
+
+_Address = ipaddress.IPv4Address | ipaddress.IPv6Address
 
 _DRAIN_SECONDS = 10  # For requests under way at a stop. Supervisors usually allow 30.
 
 
-def loopback_address(host: str) -> ipaddress.IPv4Address | ipaddress.IPv6Address:
-    try:
-        address = ipaddress.ip_address("127.0.0.1" if host.lower() == "localhost" else host)
-    except ValueError:
-        address = None
+def loopback_address(host: str) -> _Address:
+    address = _parsed(host)
     if address is None or not address.is_loopback:
         raise ConfigError(
-            f"http.host is {host!r}, but the API has no access control, so it listens only on a "
-            "loopback address such as 127.0.0.1. To reach it from elsewhere, put a reverse proxy "
-            "that checks who is asking in front of it."
+            f"http.host is {host!r}, but without a token there is no access control, so the "
+            "service listens only on a loopback address such as 127.0.0.1. Add a token first, "
+            "with the same database settings: stream-ad token add NAME --right read --right label"
         )
     return address
 
 
-def listen(settings: HttpSettings) -> socket.socket:
+def address_for(host: str, database: Database) -> _Address:
+    """Any address once there is a token, and otherwise only a loopback one."""
+    address = _parsed(host)
+    if (address and address.is_loopback) or not _has_tokens(database):
+        return loopback_address(host)
+    if address is None:
+        raise ConfigError(
+            f"http.host is {host!r}. Give an IP address, such as 0.0.0.0 for every interface, "
+            "and put the names that browsers use in http.allowed_hosts."
+        )
+    return address
+
+
+def _parsed(host: str) -> _Address | None:
+    try:
+        return ipaddress.ip_address("127.0.0.1" if host.lower() == "localhost" else host)
+    except ValueError:
+        return None
+
+
+def _has_tokens(database: Database) -> bool:
+    if not database.exists():
+        return False
+    with database.open().read() as connection:
+        return tokens.any_exist(connection)
+
+
+def listen(settings: HttpSettings, database: Database) -> socket.socket:
     """Bound before anything starts, so that a busy port is one message and not half a service."""
-    address = loopback_address(settings.host)
+    address = address_for(settings.host, database)
     family = socket.AF_INET6 if address.version == 6 else socket.AF_INET
     try:
         listener = socket.create_server((str(address), settings.port), family=family)

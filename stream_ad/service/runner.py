@@ -48,7 +48,7 @@ class Service:
         with ExitStack() as stack:
             stack.enter_context(_on_signals(self.stop))
             if "web" in self._roles:
-                self._listener = stack.enter_context(listen(self._settings.http))
+                self._listener = stack.enter_context(listen(self._settings.http, self.database))
                 self.url = url_of(self._listener)
             stack.enter_context(self.database).open()
             self._stack = stack.pop_all()
@@ -64,7 +64,9 @@ class Service:
         """Returns once ready, or stopping. Readings can be posted from the very beginning."""
         settings, database, metrics = self._settings, self.database, Metrics(self.database)
         if self._listener:
-            context = Context(database, self._register, metrics.registry, lambda: self._ready)
+            context = Context(
+                database, settings, self._register, metrics.registry, lambda: self._ready
+            )
             self._serve(self._listener, context)
             _log.info("listening", url=self.url)
         for _ in warm_up(settings) if {"worker", "learner"} & set(self._roles) else ():

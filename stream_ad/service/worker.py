@@ -14,8 +14,8 @@ from stream_ad.readings.messages import Decoder, split
 from stream_ad.service.metrics import Metrics
 from stream_ad.service.scoring import NEW_NORMAL_SPAN, Outcome, StoredScorer, newest_reading
 from stream_ad.storage import hours, inbox, labels, meters
+from stream_ad.storage.admission import Admission
 from stream_ad.storage.database import Database, in_lists
-from stream_ad.storage.register import live_spec
 
 _CHECKPOINT_READINGS = 20_000  # Few enough to commit in a second or so, while posts wait.
 _TICK_INTERVAL = 30.0  # Seconds. The shortest wait that a tick can end is a minute and a half.
@@ -37,6 +37,7 @@ class Worker:
         self._scorer = self._stored.scorer
         self._grace = settings.readings.grace_minutes * MINUTE
         # Nobody could post while the service was down, so senders get the grace period to resend.
+        self._most_meters = settings.readings.max_meters
         self._next_tick = clock() + self._grace
 
     def step(self) -> bool:
@@ -58,7 +59,8 @@ class Worker:
 
     def _feed(self, batches: Sequence[inbox.Batch]) -> None:
         with self._database.read() as connection:
-            decoder = Decoder("live", partial(live_spec, connection, self._scorer.register))
+            admission = Admission(connection, self._scorer.register, self._most_meters)
+            decoder = Decoder("live", admission)
             for batch in batches:
                 for place, message in enumerate(split(batch.body), 1):
                     decoder.add(message, batch.received_at, place)

@@ -73,12 +73,18 @@ def answer(
 
 
 def add(
-    connection: Connection, key: MeterKey, span: tuple[int, int], verdict: Verdict, by: Signature
+    connection: Connection,
+    key: MeterKey,
+    span: tuple[int, int],
+    verdict: Verdict,
+    by: Signature,
+    *,
+    may_be_empty: bool = False,
 ) -> int:
     """Label a span that nobody asked about, and return the label's id."""
     require(connection, key)
     covered = _covered(connection, key, span)
-    if len(covered) == 0:
+    if len(covered) == 0 and not may_be_empty:
         raise NotFoundError(f"No scored hour of {key.store}/{key.meter} starts in that span.")
     return _append(connection, key, span, verdict, covered, by, None, 0)
 

@@ -2,13 +2,15 @@
 
 import base64
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import msgspec
-from sqlalchemy import ColumnElement, Connection, RowMapping, Select, literal, select, tuple_
+from sqlalchemy import ColumnElement, Connection, RowMapping, Select, func, literal, select, tuple_
 
-from stream_ad.errors import ConfigError
+from stream_ad.errors import ConfigError, NotFoundError
+from stream_ad.storage import reviews
+from stream_ad.storage.console_tables import acknowledgements, label_notes, mutes
 from stream_ad.storage.labels import NEW_NORMAL
 from stream_ad.storage.questions import WITH_ANSWERS
 from stream_ad.storage.tables import (
@@ -44,6 +46,7 @@ class Listing:
     """Columns that together are unique and never change, so that no page skips or repeats."""
     time: str
     """The column that `since` and `until` apply to."""
+    noun: str = "item"
 
     def matching(self, **wanted: object) -> "Listing":
         """Narrow it to the rows with these values. None matches anything."""
@@ -58,12 +61,31 @@ class Listing:
         return self.where(column.is_not(None) if present else column.is_(None))
 
     def where(self, *conditions: ColumnElement[bool]) -> "Listing":
-        return Listing(self.query.where(*conditions), self.order, self.time)
+        return replace(self, query=self.query.where(*conditions))
 
     def one(self, connection: Connection, item_id: object) -> Mapping[Any, Any]:
-        return connection.execute(self.matching(id=item_id).query).mappings().one()
+        if row := connection.execute(self.matching(id=item_id).query).mappings().first():
+            return row
+        raise NotFoundError(f"There is no {self.noun} {item_id!r}.")
 
-    def page(self, connection: Connection, wanted: Filter, cursor: str | None, limit: int) -> Rows:
+    def all(self, connection: Connection) -> Sequence[RowMapping]:
+        """For a list that has been narrowed to a few."""
+        order = [self.query.selected_columns[name] for name in self.order]
+        return connection.execute(self.query.order_by(*order)).mappings().all()
+
+    def count(self, connection: Connection) -> int:
+        counted = select(func.count()).select_from(self.query.subquery())
+        return connection.execute(counted).scalar_one()
+
+    def page(
+        self,
+        connection: Connection,
+        wanted: Filter,
+        cursor: str | None,
+        limit: int,
+        *,
+        newest_first: bool = False,
+    ) -> Rows:
         columns = self.query.selected_columns
         order = [columns[name] for name in self.order]
         query = self.matching(store=wanted.store, meter=wanted.meter).query
@@ -73,8 +95,10 @@ class Listing:
         if wanted.until is not None:
             query = query.where(columns[self.time] < literal(wanted.until))
         if cursor:
-            query = query.where(tuple_(*order) > _place(cursor, order))
-        rows = connection.execute(query.order_by(*order).limit(limit + 1)).mappings().all()
+            here, last = tuple_(*order), _place(cursor, order)
+            query = query.where(here < last if newest_first else here > last)
+        query = query.order_by(*(column.desc() if newest_first else column for column in order))
+        rows = connection.execute(query.limit(limit + 1)).mappings().all()
         if len(rows) <= limit:
             return Rows(rows, None)
         place = msgspec.json.encode([rows[limit - 1][name] for name in self.order])
@@ -88,11 +112,17 @@ def _place(cursor: str, order: Sequence[ColumnElement[Any]]) -> tuple[Any, ...]:
             msgspec.convert(value, column.type.python_type)
             for value, column in zip(values, order, strict=True)
         )
-        if all(abs(value) <= _LARGEST_INTEGER for value in place if isinstance(value, int)):
+        if all(map(_is_storable, place)):
             return place
     except (ValueError, msgspec.MsgspecError, RecursionError):
         pass
     raise ConfigError("That cursor is not from this list. Pass back `next` as it was given.")
+
+
+def _is_storable(value: object) -> bool:
+    if isinstance(value, str):
+        return "\0" not in value  # PostgreSQL's text cannot hold it.
+    return not isinstance(value, int) or abs(value) <= _LARGEST_INTEGER
 
 
 def _named(table: Any, *columns: Any) -> Select[*tuple[Any, ...]]:
@@ -108,20 +138,35 @@ HOURS = Listing(
     order=("meter", "hour"),  # Unique within a store, which the API requires.
     time="hour",
 )
-INCIDENTS = Listing(_named(incidents, incidents), order=("start", "id"), time="start")
-QUESTIONS = Listing(WITH_ANSWERS, order=("number",), time="asked_at")
+INCIDENTS = Listing(
+    _named(
+        incidents,
+        incidents,
+        acknowledgements.c.created_at.label("acknowledged_at"),
+        acknowledgements.c.analyst.label("acknowledged_by"),
+        reviews.VERDICT.label("verdict"),
+        reviews.LABEL_ID.label("label_id"),
+    ).outerjoin(acknowledgements, acknowledgements.c.incident_id == incidents.c.id),
+    order=("start", "id"),
+    time="start",
+    noun="incident",
+)
+QUESTIONS = Listing(WITH_ANSWERS, order=("number",), time="asked_at", noun="question")
 LABELS = Listing(
     _named(
         labels,
         *_except(labels, "hours"),
         rewards.c.reward,
+        *_except(label_notes, "label_id", "attempt"),
         actions.c.created_at.label("revoked_at"),
         actions.c.analyst.label("revoked_by"),
     )
     .outerjoin(rewards, rewards.c.label_id == labels.c.id)
+    .outerjoin(label_notes, label_notes.c.label_id == labels.c.id)
     .outerjoin(actions, actions.c.label_id == labels.c.id),
     order=("id",),
     time="created_at",
+    noun="label",
 )
 NEW_NORMALS = Listing(
     _named(actions, actions, (actions.c.id <= meters.c.last_action).label("applied")).where(
@@ -130,6 +175,7 @@ NEW_NORMALS = Listing(
     order=("id",),
     time="created_at",
 )
+MUTES = Listing(select(mutes), order=("id",), time="created_at", noun="mute")
 REJECTIONS = Listing(select(rejections), order=("id",), time="rejected_at")
 
 

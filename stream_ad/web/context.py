@@ -7,13 +7,14 @@ from typing import Annotated
 from fastapi import Depends, Request
 from prometheus_client import CollectorRegistry
 
-from stream_ad.config import Register
+from stream_ad.config import Register, Settings
 from stream_ad.storage.database import Database
 
 
 @dataclass(frozen=True)
 class Context:
     database: Database
+    settings: Settings
     register: Register
     metrics: CollectorRegistry
     is_ready: Callable[[], bool]

@@ -1,7 +1,6 @@
 """Routes for readings, and for what the scorer made of them."""
 
 import time
-from functools import partial
 from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter, Depends, HTTPException, Request
@@ -10,7 +9,7 @@ from stream_ad.incidents.incident import Kind
 from stream_ad.readings.batch import Reason
 from stream_ad.readings.messages import Decoder, split
 from stream_ad.storage import inbox, listings
-from stream_ad.storage.register import live_spec
+from stream_ad.storage.admission import Admission
 from stream_ad.web import items
 from stream_ad.web.context import AppContext
 from stream_ad.web.limits import BATCH_READINGS
@@ -50,7 +49,8 @@ def post_readings(body: Annotated[bytes, Depends(_raw_body)], context: AppContex
         raise HTTPException(413, detail)
     # Only to tell the sender. The worker decodes the same body, and records what it sets aside.
     with context.database.read() as connection:
-        decoder = Decoder("live", partial(live_spec, connection, context.register))
+        most_meters = context.settings.readings.max_meters
+        decoder = Decoder("live", Admission(connection, context.register, most_meters))
         for place, message in enumerate(messages, 1):
             decoder.add(message, now, place)
     if messages:

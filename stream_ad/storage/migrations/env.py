@@ -2,6 +2,7 @@
 
 from alembic import context
 
+from stream_ad.storage import console_tables  # noqa: F401  Adds its tables to the metadata.
 from stream_ad.storage.tables import metadata
 
 context.configure(
