@@ -60,6 +60,22 @@ def backtest(
     typer.echo("\n".join([*_describe(summary), "", f"Open {out / 'report.html'} for the charts."]))
 
 
+def _findings(summary: dict[str, Any]) -> list[str]:
+    from stream_ad.evaluation.wording import amount, counted, money, percent
+
+    waste = [amount(value, unit) for unit, value in summary["excess_by_unit"].items()]
+    waste += [money(value, currency) for currency, value in summary["cost_by_currency"].items()]
+    lines = [f"Waste      {', '.join(waste)}"] if waste else []
+    if audit := summary["incident_precision"]:
+        lines.append(
+            f"Precision  {percent(audit['estimate'])} ({percent(audit['low'])} to "
+            f"{percent(audit['high'])}, from {counted(audit['audited'], 'random audit')})"
+        )
+    if changes := len(summary["new_normal_suggestions"]):
+        lines.append(f"To check   {counted(changes, 'lasting change')}: a new normal, or a fault")
+    return lines
+
+
 def _describe(summary: dict[str, Any]) -> list[str]:
     def counted(name: str, parts: str) -> str:
         detail = ", ".join(f"{n:,} {part.replace('_', ' ')}" for part, n in summary[parts].items())
@@ -71,6 +87,7 @@ def _describe(summary: dict[str, Any]) -> list[str]:
         counted("rejected", "rejected_by_reason"),
         f"Hours      {summary['hours']:,} ({summary['hours_scored']:,} scored)",
         counted("incidents", "incidents_by_kind"),
+        *_findings(summary),
         counted("questions", "answers"),
     ]
     if summary["hours_scored"] == 0:

@@ -10,8 +10,12 @@ import polars as pl
 
 from stream_ad.config import Register, Settings, SiteSettings
 from stream_ad.errors import FileError
-from stream_ad.evaluation import frames, quality
+from stream_ad.evaluation import frames
+from stream_ad.evaluation.outcome import Outcome
 from stream_ad.evaluation.replay import Analyst, replay
+from stream_ad.evaluation.report import render_report
+from stream_ad.evaluation.summary import counts, summarise
+from stream_ad.evaluation.wrong_clocks import clock_incidents, with_clock_incidents
 from stream_ad.files import (
     FileOptions,
     ReadingFiles,
@@ -43,10 +47,11 @@ def backtest(
     the share of those answers that the simulated analyst gets wrong.
     """
     settings, options = settings or Settings(), options or FileOptions()
+    paths = [Path(file) for file in files]
     register = load_register(settings, overrides)
     monitor = Monitor(settings, register)
     with (
-        open_readings([Path(file) for file in files], options, register) as source,
+        open_readings(paths, options, register) as source,
         staged_folder(Path(out)) as folder,
         tempfile.TemporaryDirectory(dir=folder) as scratch,
     ):
@@ -71,44 +76,33 @@ def backtest(
         rejected = pl.concat([source.rejected, source.locate(refused)])
         rejected = rejected.sort("source", "line", maintain_order=True)
         if hours.is_empty():
-            reasons = ", ".join(f"{n} {why}" for why, n in _counts(rejected, "reason").items())
+            reasons = ", ".join(f"{n} {why}" for why, n in counts(rejected, "reason").items())
             raise FileError(
                 f"No consumption follows from these readings. Set aside: {reasons or 0}."
             )
-        incidents = frames.incident_frame(monitor.incidents.values())
+        clocks = clock_incidents(paths, options, register, source)
+        incidents = frames.incident_frame(with_clock_incidents(monitor.incidents.values(), clocks))
         questions = frames.question_frame(monitor.questions.values())
+        outcome = Outcome(hours, incidents, questions, rejected, anomalous, register)
+        summary = summarise(outcome, source, settings)
 
-        summary: dict[str, Any] = {
-            "detector": settings.detector.name,
-            "strategy": settings.labels.strategy,
-            "seed": settings.seed,
-            "stores": len({key.store for key in source.keys}),
-            "meters": len(source.keys),
-            "readings": source.count + len(source.rejected),
-            "rejected": len(rejected),
-            "rejected_by_reason": _counts(rejected, "reason"),
-            "hours": len(hours),
-            "hours_scored": hours["score"].count(),
-            "incidents": len(incidents),
-            "incidents_by_kind": _counts(incidents, "kind"),
-            "questions": len(questions),
-            "answers": _counts(questions, "verdict"),
-        }
-        if anomalous is not None:
-            judged = quality.judged(hours.lazy(), anomalous)
-            summary["quality"] = quality.score_quality(judged)
-            summary["quality"] |= quality.incident_quality(judged, incidents)
-
-        for name, frame, columns, times in (
-            ("hours", hours, frames.HOURS, ["hour"]),
-            ("incidents", incidents, incidents.columns, ["start", "end", "detected_at"]),
-            ("questions", questions, questions.columns, ["hour", "asked_at"]),
-        ):
-            parts = (part.with_columns(frames.as_time(*times)) for part in frame.iter_slices(10**5))
-            write_csv(folder / f"{name}.csv", parts, columns)
-        write_csv(folder / "rejected.csv", [rejected], rejected.columns)
+        _write_tables(folder, outcome)
         (folder / "summary.json").write_text(json.dumps(summary, indent=2) + "\n")
+        page = render_report(outcome, summary, [path.name for path in paths])
+        # A file's name may hold bytes that are not text.
+        (folder / "report.html").write_text(page, encoding="utf-8", errors="replace")
     return summary
+
+
+def _write_tables(folder: Path, outcome: Outcome) -> None:
+    for name, frame, columns, times in (
+        ("hours", outcome.hours, frames.HOURS, ["hour"]),
+        ("incidents", outcome.incidents, frames.INCIDENTS.names(), ["start", "end", "detected_at"]),
+        ("questions", outcome.questions, frames.QUESTIONS.names(), ["hour", "asked_at"]),
+    ):
+        parts = (part.with_columns(frames.as_time(*times)) for part in frame.iter_slices(10**5))
+        write_csv(folder / f"{name}.csv", parts, columns)
+    write_csv(folder / "rejected.csv", [outcome.rejected], outcome.rejected.columns)
 
 
 def _anomalous_hours(source: ReadingFiles, register: Register) -> pl.DataFrame:
@@ -123,7 +117,3 @@ def _anomalous_hours(source: ReadingFiles, register: Register) -> pl.DataFrame:
         hour = ((inside - phase) // HOUR * HOUR + phase).cast(pl.Int64)
         parts.append(marked.select("store", "meter", hour=hour).unique())
     return pl.concat(parts)
-
-
-def _counts(frame: pl.DataFrame, column: str) -> dict[str, int]:
-    return dict(frame[column].drop_nulls().value_counts().sort(column).rows())

@@ -96,6 +96,12 @@ def as_time(*names: str) -> pl.Expr:
     return (pl.col(names).cast(pl.Float64).round().cast(pl.Int64) * 1000).cast(pl.Datetime("ms"))
 
 
+def local_time(name: str, timezone: str) -> pl.Expr:
+    """A column of UTC seconds as what the clock on the wall said."""
+    utc = as_time(name).dt.replace_time_zone("UTC")
+    return utc.dt.convert_time_zone(timezone).dt.replace_time_zone(None)
+
+
 def _columns(hours: Table, names: Sequence[str]) -> pl.DataFrame:
     fields = {"id": "meter", "hour": "start"} | {name: name for name in names}
     return pl.DataFrame({name: np.ascontiguousarray(hours[f]) for name, f in fields.items()})

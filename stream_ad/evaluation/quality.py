@@ -29,21 +29,14 @@ def judged(hours: pl.LazyFrame, anomalous: pl.DataFrame) -> pl.DataFrame:
 
 def score_quality(hours: pl.DataFrame) -> dict[str, Any]:
     """A judged hour without a score counts as scored 0. A figure that has no meaning is None."""
-    from sklearn.metrics import average_precision_score, roc_auc_score
-
-    def measure(metric: Any, frame: pl.DataFrame, column: str = "score") -> float | None:
-        if frame["truth"].n_unique() < 2:
-            return None
-        return float(metric(frame["truth"], frame[column].fill_null(0)))
-
-    per_store = pl.Series([measure(roc_auc_score, part) for part in hours.partition_by("store")])
+    per_store = pl.Series([_auroc(part) for part in hours.partition_by("store")], dtype=pl.Float64)
     return {
         "hours_judged": len(hours),
         "hours_anomalous": hours["truth"].sum(),
-        "average_precision": measure(average_precision_score, hours),
-        "average_precision_without_labels": measure(average_precision_score, hours, "prior"),
-        "auroc": measure(roc_auc_score, hours),
-        "mean_auroc_per_store": per_store.cast(pl.Float64).mean(),
+        "average_precision": average_precision(hours, "score"),
+        "average_precision_without_labels": average_precision(hours, "prior"),
+        "auroc": _auroc(hours),
+        "mean_auroc_per_store": per_store.mean(),
     }
 
 
@@ -70,15 +63,32 @@ def incident_quality(hours: pl.DataFrame, incidents: pl.DataFrame) -> dict[str, 
         .join_asof(ends, left_on="until", right_on="start", by=_METER, check_sortedness=False)
         .filter(pl.col("end") > pl.col("hour"))
     )
+    store_months = float(stores["seconds"].sum()) / MONTH
     found = matches["fault"].n_unique()
     return {
         "faults": len(faults),
         "faults_with_incident": _ratio(found, len(faults)),
         "incidents_per_detected_fault": _ratio(len(matches), found),
-        "false_incidents_per_store_month": _ratio(len(false), stores["seconds"].sum() / MONTH),
+        "false_incidents_per_store_month": _ratio(len(false), store_months),
         "share_of_hours_in_incidents": _ratio(len(inside), len(hours)),
-        "share_of_hours_in_faults": _ratio(hours["truth"].sum(), len(hours)),
+        "share_of_hours_in_faults": _ratio(int(hours["truth"].sum()), len(hours)),
     }
+
+
+def average_precision(hours: pl.DataFrame, column: str) -> float | None:
+    return _measure("average_precision_score", hours, column)
+
+
+def _auroc(hours: pl.DataFrame) -> float | None:
+    return _measure("roc_auc_score", hours, "score")
+
+
+def _measure(metric: str, hours: pl.DataFrame, column: str) -> float | None:
+    if hours["truth"].n_unique() < 2:
+        return None
+    from sklearn import metrics  # Slow to import.
+
+    return float(getattr(metrics, metric)(hours["truth"], hours[column].fill_null(0)))
 
 
 def _ratio(part: float, whole: float) -> float | None:

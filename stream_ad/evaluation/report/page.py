@@ -1,0 +1,89 @@
+"""Fills the report's template."""
+
+from collections.abc import Sequence
+from datetime import datetime
+from importlib.resources import files
+from typing import Any
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
+
+from stream_ad.evaluation import wording
+from stream_ad.evaluation.outcome import Outcome
+from stream_ad.evaluation.quality import SETTLING
+from stream_ad.evaluation.report import arms, incidents, series
+from stream_ad.readings.batch import DAY, Reason
+
+_REJECTIONS = {
+    Reason.MALFORMED: "The row does not fit the file's header.",
+    Reason.BAD_NAME: "The name of the store or meter is blank, too long or unprintable.",
+    Reason.BAD_TIMESTAMP: "The stamp cannot be read as a time.",
+    Reason.NONEXISTENT_TIME: "The clocks skipped this local time in spring.",
+    Reason.AMBIGUOUS_TIME: "This local time came twice in autumn, and nothing says which it is.",
+    Reason.MISSING_VALUE: "The value is blank or not a number.",
+    Reason.ERROR_CODE: "The meter sent an error code in place of a value.",
+    Reason.NEGATIVE: "The value is below zero.",
+    Reason.ABOVE_CEILING: "The value is above the meter's configured ceiling.",
+    Reason.WRONG_CLOCK: "The stamp is far from the meter's others, such as 1970.",
+    Reason.TOO_LATE: "The reading came too long after newer ones.",
+    Reason.REGISTER_DROPOUT: "The register briefly read zero.",
+    Reason.REGISTER_OUTLIER: "The register jumped, and the next readings did not follow.",
+}
+
+
+def render_report(outcome: Outcome, summary: dict[str, Any], sources: Sequence[str]) -> str:
+    """`summary` is the contents of summary.json, and `sources` names the files that were read."""
+    ranked = incidents.ranked(outcome)
+    suggested = [(row["store"], row["meter"]) for row in summary["new_normal_suggestions"]]
+    charted = series.most_eventful(outcome, ranked, suggested)
+    environment = Environment(
+        loader=PackageLoader(__package__, "assets"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
+    environment.filters |= {
+        "amount": wording.amount,
+        "counted": wording.counted,
+        "day": wording.day,
+        "money": wording.money,
+        "percent": wording.percent,
+        "words": wording.title,
+        "whole": "{:,}".format,
+    }
+    return environment.get_template("report.html").render(
+        summary=summary,
+        sources=sources,
+        period=_period(outcome),
+        incidents=incidents.tables(ranked, outcome),
+        chart_of={key: index for index, key in enumerate(charted)},
+        arms=arms.earnings(outcome.questions),
+        most_asked=arms.most_asked(outcome.questions),
+        explanations=_REJECTIONS,
+        settling_days=SETTLING // DAY,
+        data={
+            "meters": [series.describe(key, h, ranked, outcome) for key, h in charted.items()],
+            "spending": arms.spending(outcome.questions),
+            "periods": summary.get("quality_by_period", []),
+        },
+        style=_trusted(__package__, "assets/report.css"),
+        plotly=_trusted("plotly", "package_data/plotly.min.js"),
+        script=_trusted(__package__, "assets/report.js"),
+    )
+
+
+def _period(outcome: Outcome) -> tuple[datetime, datetime]:
+    """The first and the last hour, each on its own store's clock."""
+    hours = outcome.hours
+    first, last = (
+        hours.row(row or 0, named=True)
+        for row in (hours["hour"].arg_min(), hours["hour"].arg_max())
+    )
+    return incidents.local(first, "hour", outcome), incidents.local(last, "hour", outcome)
+
+
+def _trusted(package: str, path: str) -> Markup:
+    """An installed file, to go into the page as it is."""
+    return Markup(files(package).joinpath(path).read_text(encoding="utf-8"))
