@@ -7,14 +7,19 @@ from importlib import import_module
 from typing import Any
 
 _HOMES = {
+    "DomainDetector": "detectors.domain_model",
     "FileOptions": "files.options",
     "FleetDetector": "detectors.fleet",
+    "FleetStrategy": "labeling.fleet",
     "MeterKey": "readings.batch",
     "Monitor": "monitor.monitor",
     "Readings": "readings.batch",
+    "Register": "config",
+    "SWA": "labeling.swa",
     "Settings": "config",
     "SiteSettings": "config",
     "StreamAdError": "errors",
+    "WrappedSWA": "labeling.swa",
     "backtest": "evaluation.backtest",
 }
 __all__ = list(_HOMES)

@@ -83,7 +83,8 @@ class FormFlags:
     sheet: Annotated[str | None, _form("NAME", "The Excel sheet.")] = None
 
     def options(self, truth: str | None = None) -> FileOptions:
-        return FileOptions(**asdict(self) | {"where": tuple(self.where or ()), "truth": truth})
+        values: dict[str, Any] = asdict(self) | {"where": tuple(self.where or ()), "truth": truth}
+        return FileOptions(**values)
 
 
 def with_groups(command: Callable[..., None]) -> Callable[..., None]:

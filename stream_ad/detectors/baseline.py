@@ -70,11 +70,12 @@ def usual(baseline: Record, clock: int, day: int, closed: Bools, scratch: Floats
             if closed[weekday] and not closed[model]:
                 model = weekday
     own = _likeness(baseline, clock, model)
+    alike = _ALIKE * (1 + 1 / max(counts[model], 1) ** 2)  # One sample may be off by chance.
     size = repeats = 0
     ratios = 0.0
     for other in range(_DAYS):
         ratio = _likeness(baseline, clock, other) / own
-        if other in (day, model) or counts[model] == 0 or 1 / _ALIKE <= ratio <= _ALIKE:
+        if other in (day, model) or counts[model] == 0 or 1 / alike <= ratio <= alike:
             for week in range(min(counts[other], WEEKS)):
                 insert(scratch[0], size, baseline.levels[clock, other, week])
                 insert(scratch[1], size, baseline.lows[clock, other, week])
@@ -106,15 +107,25 @@ def learn(baseline: Record, clock: int, day: int, level: float, low: float, repe
 
 @compiled
 def lower(baseline: Record) -> None:
-    """Take the meter's base flow out of every sample."""
-    base = baseline.lowest
+    """Take the meter's base flow, if it has one, out of every sample."""
+    if baseline.lowest == 0:
+        return
     for clock in range(24):
         for day in range(_DAYS):
-            baseline.typical[clock, day] = max(baseline.typical[clock, day] - base, 0.0)
+            typical = baseline.typical[clock]
             levels, lows = baseline.levels[clock, day], baseline.lows[clock, day]
+            if typical[day] <= baseline.rest_top:
+                baseline.repeats[clock, day] = (1 << WEEKS) - 1
+            typical[day] = _without_base(baseline, typical[day])
             for week in range(WEEKS):
-                levels[week], lows[week] = max(levels[week] - base, 0), max(lows[week] - base, 0)
+                levels[week] = _without_base(baseline, levels[week])
+                lows[week] = _without_base(baseline, lows[week])
     _summarise(baseline)
+
+
+@subroutine
+def _without_base(baseline: Record, flow: float) -> float:
+    return float(flow - baseline.rest) if flow > baseline.rest_top else 0.0
 
 
 @subroutine

@@ -18,10 +18,10 @@ from stream_ad.detectors.hour import ABOVE
 from stream_ad.readings.batch import HOUR
 
 # The prior variance of each part of the correction, in squared log-odds.
-_OFFSET, _SLOPE, _FLEET, _METER, _RUN = 0.5, 0.1, 1.0, 0.5, 2.0
-_WIDTH = 2.5  # In the context features: about the distance between two kinds of fault.
+_OFFSET, _SLOPE, _FLEET, _METER, _RUN = 0.2, 0.03, 1.5, 1.0, 4.0
+_WIDTH = 2.1  # In the context features: about the distance between two kinds of fault.
 _RUN_MEMORY = 200.0 * HOUR
-_SLIPS = 0.03  # The share of answers that are taken to be wrong.
+_SLIPS = 0.08  # The share of answers that are taken to be wrong.
 _NEWTON_STEPS = 4
 
 PLACE = np.dtype(

@@ -13,13 +13,15 @@ from stream_ad.arrays import Record, subroutine
 from stream_ad.detectors.baseline import Usual, quantile
 from stream_ad.detectors.leaks import Flow, Leak
 
-SIGNS = ("surge", "leak", "volume", "dip", "slump", "outage", "stillness")
-SURGE, LEAK, VOLUME, DIP, SLUMP, OUTAGE, STILLNESS = range(len(SIGNS))
+SIGNS = ("surge", "leak", "swell", "volume", "dip", "slump", "outage", "stillness")
+SURGE, LEAK, SWELL, VOLUME, DIP, SLUMP, OUTAGE, STILLNESS = range(len(SIGNS))
 
 _CLOSURE = 3.5  # The surprise, in nats, of a closing day that no calendar told of: ten a year.
+_FILLED_IN = 2.5  # The most for one hour: portals fill short gaps with a constant all the time.
 
 RUNS = np.dtype(
     [
+        ("swell", "f8"),
         ("volume", "f8"),
         ("slump", "f8"),
         ("stillness", "f8"),
@@ -39,7 +41,8 @@ def resolution(baseline: Record, flow: Flow) -> float:
 @subroutine
 def scatter(baseline: Record, usual: Usual, flow: Flow) -> float:
     usual_scatter = (quantile(usual.levels, 0.85) - quantile(usual.levels, 0.15)) / 2
-    return usual_scatter + resolution(baseline, flow)
+    unseen = usual.level / len(usual.levels) ** 2  # One or two samples show no scatter at all.
+    return usual_scatter + unseen + resolution(baseline, flow)
 
 
 @subroutine
@@ -49,7 +52,7 @@ def surge(runs: Record, baseline: Record, usual: Usual, flow: Flow) -> float:
     A water softener or a floor scrubber draws about what a busy hour does, at any time.
     """
     excess = max(flow.level - quantile(usual.levels, 0.95), 0.0)
-    sign = excess / (scatter(baseline, usual, flow) + baseline.busy - baseline.rest) / 2.3
+    sign = excess / (scatter(baseline, usual, flow) + baseline.busy - baseline.rest) / 2
     return _lasting(runs, SURGE, sign, sign > 0.5)
 
 
@@ -58,6 +61,15 @@ def leak(baseline: Record, found: Leak) -> float:
     """A likely steady flow, which at a meter with a base load must also be large beside that."""
     contrast = found.rate / (found.rate + 2 * baseline.lowest + 1e-12)
     return float(math.exp(0.35 * min(found.log_odds, 8.0)) * contrast**3)
+
+
+@subroutine
+def swell(runs: Record, baseline: Record, usual: Usual, flow: Flow) -> float:
+    """Hour after hour above the range of a meter with a base load: equipment left on."""
+    over = (flow.level - quantile(usual.levels, 0.95)) / scatter(baseline, usual, flow)
+    going = over > 0 and baseline.lowest > 2 * baseline.small
+    runs.swell = max(0.9 * runs.swell + min(over, 3.0) - 0.5, 0.0) if going else 0.0
+    return _lasting(runs, SWELL, runs.swell / 12, runs.swell > 0)
 
 
 @subroutine
@@ -96,7 +108,7 @@ def outage(runs: Record, baseline: Record, flow: Flow) -> float:
 @subroutine
 def stillness(runs: Record, baseline: Record, usual: Usual, flow: Flow, repeat: bool) -> float:
     """The value has not changed, in hours when it usually does."""
-    surprise = -math.log((usual.repeats + 1) / (len(usual.levels) + 1))
+    surprise = min(-math.log((usual.repeats + 1) / (len(usual.levels) + 1)), _FILLED_IN)
     day = 24 * baseline.mean + 1e-12
     if flow.level <= baseline.rest_top:
         # The store may just be closed, though seldom after it has opened for the day.

@@ -4,6 +4,7 @@ import numpy as np
 
 from stream_ad.arrays import Arrays, Floats, Ints, Table, compiled
 from stream_ad.detectors import correction
+from stream_ad.detectors.hour import CONTEXT
 from stream_ad.detectors.interface import Examples
 
 _HOURS_PER_LABEL = 6  # Of a long span. More would repeat what these say.
@@ -12,7 +13,9 @@ _MOST_EXAMPLES = 1500  # The newest. The fit is cubic in their number, and must 
 # Local propagation: the same pattern at the same meter, within an hour of the same time of day.
 _PATTERN_WIDTH = 0.8
 _SILENCE = 4.0  # A normal label divides the score by up to one more than this.
-_RAISE = 3.0  # An anomalous one adds up to this to the log-odds, so that a calm hour stays calm.
+_RAISE = 2.0  # An anomalous one adds up to this to the log-odds, if the hour stands out:
+_STANDS_OUT = (1.0, 2.5)  # not at all below this rise or fall, and fully above that.
+_DEVIATIONS = [CONTEXT.index("rise"), CONTEXT.index("fall")]
 
 
 class ContextPrior:
@@ -44,9 +47,12 @@ class FleetModel:
         near = _nearness(
             context, clock, first, last, state["patterns"], state["clocks"], state["verdicts"]
         )
-        scores: Floats = 1 / (1 + np.exp(-log_odds - _RAISE * near[:, 1]))
         # A pattern that has been called both things is left to the fleet's correction.
-        return scores / (1 + _SILENCE * np.maximum(near[:, 0] - near[:, 1], 0))
+        verdict = near[:, 1] - near[:, 0]
+        # An hour in mid-leak can look like any other, and must not make all of those suspect.
+        stands_out = np.interp(context[:, _DEVIATIONS].max(axis=1), _STANDS_OUT, (0, 1))
+        scores: Floats = 1 / (1 + np.exp(-log_odds - _RAISE * stands_out * np.maximum(verdict, 0)))
+        return scores / (1 + _SILENCE * np.maximum(-verdict, 0))
 
     def dump(self) -> Arrays:
         return self._state

@@ -7,7 +7,7 @@ from stream_ad.windows.features import FEATURES
 
 CONTEXT = (
     # The calibrated signs of detectors.evidence, log-compressed.
-    *("surge", "leak", "volume", "dip", "slump", "outage", "stillness"),
+    *("surge", "leak", "swell", "volume", "dip", "slump", "outage", "stillness"),
     # The level against its domain: in units of scatter, as a log ratio, and both of late.
     *("rise", "fall", "ratio_up", "ratio_down"),
     *("rise_3h", "fall_3h", "rise_16h", "fall_16h"),
@@ -48,7 +48,8 @@ HOUR = np.dtype(
         ("weekday", "u1"),  # Local; Monday is 0.
         ("day_kind", "u1"),  # See windows.calendar.
         ("state", "u1"),
-        ("wet", "u4"),  # With NEVER_IDLE, for how many hours.
+        ("wet", "u4"),  # With NEVER_IDLE, for how many hours ...
+        ("floor", "f4"),  # ... and the lowest level in them.
         ("run", "u4"),  # For how many hours the state has been building, this one included.
     ]
 )
@@ -61,18 +62,23 @@ def blank_hours(count: int) -> Table:
     return hours
 
 
+def can_teach(hours: Table) -> Bools:
+    """Scored, and in the baseline's unit."""
+    return np.asarray(~np.isnan(hours["prior"]) & (hours["state"] & RESCALED == 0))
+
+
 UNUSUAL = 0.1
 """The prior or score from which an hour may be worth a question."""
 _CALM_SAMPLE = 16
 
 
-def is_sampled(hours: Table) -> Bools:
+def _is_sampled(hours: Table) -> Bools:
     """One hour in sixteen, picked by a hash, so that every process picks the same ones."""
     name = (hours["meter"] ^ hours["start"]).astype(np.uint64) * np.uint64(0x9E3779B97F4A7C15)
-    return (name >> np.uint64(40)) % _CALM_SAMPLE == 0
+    return np.asarray((name >> np.uint64(40)) % _CALM_SAMPLE == 0)
 
 
 def is_telling(hours: Table) -> Bools:
     """The unusual hours and a sample of the rest: all that the fleet model and bandit need."""
     unusual = (np.fmax(hours["prior"], hours["score"]) >= UNUSUAL) | (hours["state"] & STUCK > 0)
-    return ~np.isnan(hours["prior"]) & (unusual | is_sampled(hours))
+    return np.asarray(~np.isnan(hours["prior"]) & (unusual | _is_sampled(hours)))

@@ -17,7 +17,17 @@ from stream_ad.detectors.baseline import (
     ring_of,
     usual,
 )
-from stream_ad.detectors.evidence import DIP, LEAK, OUTAGE, SIGNS, SLUMP, STILLNESS, SURGE, VOLUME
+from stream_ad.detectors.evidence import (
+    DIP,
+    LEAK,
+    OUTAGE,
+    SIGNS,
+    SLUMP,
+    STILLNESS,
+    SURGE,
+    SWELL,
+    VOLUME,
+)
 from stream_ad.detectors.hour import (
     ABOVE,
     AT_REST,
@@ -87,6 +97,7 @@ def judge(state: tuple[Table, ...], site: Site, hours: Table, slots: Floats, tic
             runs.hours[LEAK] = leak_filter.hours
             signs[SURGE] = evidence.surge(runs, baseline, norm, flow)
             signs[LEAK] = evidence.leak(baseline, found)
+            signs[SWELL] = evidence.swell(runs, baseline, norm, flow)
             signs[VOLUME] = evidence.volume(runs, baseline, norm, flow)
             signs[DIP] = evidence.dip(runs, baseline, norm, flow)
             signs[SLUMP] = evidence.slump(runs, baseline, norm, flow)
@@ -101,6 +112,7 @@ def judge(state: tuple[Table, ...], site: Site, hours: Table, slots: Floats, tic
                 calibration.observe(scales, signs, scratch[0])
         if wet:
             hour.state |= NEVER_IDLE
+            hour.floor = watch.least
         hour.wet = memory.wet = wet
         memory.level = flow.level
         if not hold:
@@ -196,7 +208,7 @@ def _conclude(
         return False
     hour.prior = squares / (1 + squares)
 
-    lasts = top not in (SURGE, DIP, SLUMP) and strongest > 0.7
+    lasts = top not in (SURGE, SWELL, DIP, SLUMP) and strongest > 0.7
     memory.held = min(memory.held + 1, 4 * _LONGEST_HOLD) if lasts else max(memory.held - 1, 0)
     for_good = top == STILLNESS or (top <= VOLUME and is_water)
     return bool(lasts and baseline.active > _DORMANT and (for_good or memory.held < _LONGEST_HOLD))

@@ -12,9 +12,8 @@ _SLOT = 5 * MINUTE
 _DURATIONS = (2, 3, 5, 8)  # In slots. The longer a flow lasts, the less it takes.
 _KEPT = 0.996  # Of a peak, each day: long enough to remember a monthly floor scrubbing.
 _NEAR = 2  # Hours either side that count as the same time of day, across clock changes too.
-_MARGIN = 1.7  # Over the peak at this time of day ...
-_ANYTIME_MARGIN = 1.0  # ... and over the peak at any time.
-_LEAST = 0.4
+_MARGIN = 1.7  # Over the peak at this time of day. The peak at any time must be passed too.
+_LEAST = 0.55  # Of the ten-minute peak.
 _FIRST_HOURS = 72
 _YOUTH = 7 * 24.0  # Limits start higher, as the rare uses are yet to show themselves.
 _LONGEST_USE = 12  # Slots. A flow that stopped by itself within them is learned as a use.
@@ -30,7 +29,7 @@ BURST_STATE = np.dtype(
         ("peaks", "f4", (24, _COUNT)),  # [UTC hour of the day, duration]
         ("pending", "f4", _COUNT),  # Peaks of the present flow, learned unless it is a burst.
         ("limits", "f4", _COUNT),
-        ("usual", "f4"),  # The usual peak, for the incident's reason.
+        ("usual", "f4", _COUNT),  # The peaks at any time of day.
         ("hour", "i4"),
         ("hours", "i4"),
         ("over", "i4"),  # Slots since the flow went over a limit, or 0.
@@ -71,7 +70,12 @@ def find_bursts(states: Table, intervals: Table) -> Table:
         lasted = _compare(state, doubt)
         if lasted and not state.over:
             burst = bursts[count]
-            burst.start, burst.flow, burst.usual = interval.end - lasted * _SLOT, flow, state.usual
+            burst.start, burst.flow, burst.usual = interval.end - lasted * _SLOT, 0.0, 0.0
+            for age in range(lasted):
+                burst.flow += state.flows[age] / lasted
+            for index in range(_COUNT):
+                if _DURATIONS[index] == lasted:
+                    burst.usual = state.usual[index]
             burst.known_at = max(interval.settled_at, interval.end)
             count += 1
         if lasted or (state.over and flow > state.limits[_COUNT - 1] / 2):
@@ -126,9 +130,8 @@ def _begin_hour(state: Record, hour: int) -> None:
             anytime = max(anytime, peak)
             if offset <= _NEAR or offset >= 24 - _NEAR:
                 near = max(near, peak)
-        if index == 0:
-            state.usual = anytime
+        state.usual[index] = anytime
         # A tap that usually runs for ten minutes will one day be left on for thirty.
-        limit = max(_MARGIN * near, _ANYTIME_MARGIN * anytime, _LEAST * state.usual)
+        limit = max(_MARGIN * near, anytime, _LEAST * state.usual[0])
         if state.hours >= _FIRST_HOURS:
             state.limits[index] = limit * (1 + _YOUTH / state.hours)

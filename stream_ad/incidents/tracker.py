@@ -20,10 +20,11 @@ from stream_ad.detectors.hour import (
 from stream_ad.incidents.episode import Episode
 from stream_ad.incidents.incident import Incident, Kind, incident_id
 from stream_ad.readings.batch import DAY, HOUR, MeterKey
-from stream_ad.windows.features import MIN
+from stream_ad.windows.features import MEAN
 from stream_ad.windows.hours import SLOTS
 
-_HOLD = 0.4  # An open incident lasts while scores stay above this share of the threshold ...
+_RUN_ODDS = 2.0  # A run has many hours in which to cross the threshold, so it must go further.
+_HOLD = 0.5  # An open incident lasts while scores stay above this share of the threshold ...
 _CALM_HOURS = 16  # ... and for this long after, since a leak can hide in a day's ordinary use.
 _RESTED_HOURS = 3  # Hours at the usual floor end it sooner.
 # Short outages are routine, and the readings often follow later.
@@ -46,12 +47,12 @@ class _Hour(NamedTuple):
     start: int
     closed_at: float
     level: float
-    lowest: float
     expected: float
     score: float
     state: int
     run: int
     wet: int
+    floor: float
 
 
 class _State(msgspec.Struct):
@@ -143,7 +144,9 @@ class Tracker:
         episode.until, episode.calm, episode.rested = max(episode.until, known_at), 0, 0
         if episode.weight == 0:
             episode.flow, episode.usual = flow, usual
-            episode.excess = episode.pending = 0.0
+            # A first estimate, which the hour's total takes the place of.
+            episode.excess = flow * (known_at - episode.start) / HOUR
+            episode.pending = -episode.excess
 
     def _on_use(self, hour: _Hour) -> None:
         episode, kind = self._open.get("use"), _kind_of(hour.state)
@@ -151,7 +154,9 @@ class Tracker:
             return
         if kind == "continuous_flow" and not self._is_water:
             kind = "high_use"
-        if hour.state & CERTAIN or hour.score >= self._threshold:
+        if hour.state & CERTAIN or hour.score >= self._threshold_for(hour):
+            if episode and _outlives_burst(episode, hour):
+                self._end("use")
             since = hour.start - (max(hour.run, 1) - 1) * HOUR
             previous, episode = episode, self._episode_for(kind, since, hour.closed_at)
             if episode is not previous and hour.state & FLOWING:
@@ -171,18 +176,22 @@ class Tracker:
             if episode.calm >= _CALM_HOURS or episode.rested >= _RESTED_HOURS:
                 self._end("use")
 
+    def _threshold_for(self, hour: _Hour) -> float:
+        factor = _RUN_ODDS if hour.state & (FLOWING | STUCK) else 1.0
+        return factor * self._threshold / (1 + (factor - 1) * self._threshold)
+
     def _on_floor(self, hour: _Hour) -> None:
         """A leak that was there from the first day is part of the baseline, so scores miss it."""
         episode = self._open.get("floor")
-        since = hour.start - (hour.wet - 1) * HOUR
         # Flow that another incident has covered is not news.
         covered = self._state.last_end > hour.start - 3 * DAY or "use" in self._open
         if hour.wet and (episode or not covered):
             if episode is None:
-                since = max(since, self._state.last_end)
+                since = max(hour.start - (hour.wet - 1) * HOUR, self._state.last_end)
                 episode = self._begin("floor", "continuous_flow", since, hour.closed_at)
-                episode.flow = hour.level
-            episode.flow = min(episode.flow, hour.lowest or hour.level or episode.flow)
+                episode.note(hour.floor, 0.0, 1.0)
+            if hour.level < 1.5 * episode.flow:  # Nothing else was running.
+                episode.note(hour.level, 0.0, 1.0)
             episode.until = hour.start + HOUR
             episode.excess = episode.flow * (episode.until - episode.start) / HOUR
             self._changed[episode.id] = episode, False
@@ -194,7 +203,7 @@ class Tracker:
         # A burst on top of an old leak is a second fault, and someone must be told again.
         if episode and (
             not _continues(episode.kind, kind)
-            or (_RANK[kind] > _RANK[episode.kind] == 1 and since - episode.start > DAY)
+            or (_RANK[kind] > 1 >= _RANK[episode.kind] and since - episode.start > DAY)
         ):
             self._end("use", min(episode.until, max(since, episode.start + 1)))
             episode = None
@@ -236,9 +245,8 @@ def _rows(hours: Table) -> list[_Hour]:
     columns = (
         hours["start"],
         hours["closed_at"],
-        hours["features"][:, 0] * SLOTS,
-        hours["features"][:, MIN] * SLOTS,
-        *(hours[name] for name in ("expected", "score", "state", "run", "wet")),
+        hours["features"][:, MEAN] * SLOTS,
+        *(hours[name] for name in ("expected", "score", "state", "run", "wet", "floor")),
     )
     return list(map(_Hour._make, zip(*(column.tolist() for column in columns), strict=True)))
 
@@ -255,9 +263,15 @@ def _kind_of(state: int) -> Kind:
 
 def _continues(open_kind: Kind, kind: Kind) -> bool:
     """Can an hour of this kind belong to the open fault?"""
-    if "unit_change" in (open_kind, kind) or "stuck_meter" in (open_kind, kind):
+    if "unit_change" in (open_kind, kind) or kind == "stuck_meter":
         return True
     return (open_kind in _RISES) == (kind in _RISES)
+
+
+def _outlives_burst(episode: Episode, hour: _Hour) -> bool:
+    """The burst is over, and what flows now is a leak that it had interrupted."""
+    older = hour.start - hour.run * HOUR < episode.start - DAY
+    return episode.kind == "burst" and older and hour.level < episode.flow / 4
 
 
 def _excess(hour: _Hour) -> float:

@@ -38,7 +38,7 @@ class FleetStrategy:
             if question.is_open(round.now):
                 _discount(worth, hours, question.key.id, question.hour)
         picks: list[Pick] = []
-        while len(picks) < count and worth.max() >= 0:
+        while len(picks) < count and worth.max(initial=-1) >= 0:
             row = _audit(round, worth) if asked.count(AUDIT) < len(asked) // _AUDIT_EVERY else None
             if row is None or AUDIT in (pick.arm for pick in picks[-2:]):
                 # An arm is only as good as the best hour that it has to offer today.
@@ -80,7 +80,7 @@ def _arm_of(hours: Table) -> Ints:
 def _worth(round: Round) -> Floats:
     """[hour]: how much an answer is likely to teach, or -1 if it cannot be asked."""
     hours = round.hours
-    age = hours["start"][-1] - hours["start"]
+    age = hours["start"].max(initial=0) - hours["start"]
     ongoing = (age <= HOUR) & (hours["run"] >= _ONGOING_HOURS)
     doubt = round.scores * (1 - round.scores) * np.where(ongoing, _ONGOING, 1.0)
     jitter = round.rng.uniform(0.8, 1.0, len(hours))
@@ -101,5 +101,5 @@ def _audit(round: Round, worth: Floats) -> int | None:
         rows = round.incidents[index]
         free = [row for row in rows if worth[row] >= 0]
         if free and not any((meters[row], starts[row]) in audited for row in rows):
-            return max(free, key=lambda row: round.scores[row])
+            return free[int(round.scores[free].argmax())]
     return None

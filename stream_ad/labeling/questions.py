@@ -8,7 +8,7 @@ from typing import Literal
 import numpy as np
 
 from stream_ad.arrays import Table, stack
-from stream_ad.detectors.hour import HOUR, RESCALED
+from stream_ad.detectors.hour import HOUR, can_teach
 from stream_ad.detectors.interface import Examples
 from stream_ad.readings.batch import MeterKey
 
@@ -53,7 +53,7 @@ class Label:
 def hours_to_label(hours: Table, start: float, end: float) -> Table:
     """Those of one meter's hours that a label of this span can teach with."""
     within = (hours["start"] >= start) & (hours["start"] < end)
-    return hours[within & ~np.isnan(hours["prior"]) & (hours["state"] & RESCALED == 0)]
+    return hours.compress(within & can_teach(hours))
 
 
 def examples_from(labels: Sequence[Label]) -> Examples:

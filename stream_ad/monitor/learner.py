@@ -10,7 +10,7 @@ import numpy as np
 
 from stream_ad.arrays import Arrays, Bools, Table
 from stream_ad.config import Settings
-from stream_ad.detectors.hour import RESCALED, is_telling
+from stream_ad.detectors.hour import can_teach, is_telling
 from stream_ad.detectors.interface import Model
 from stream_ad.detectors.registry import make_detector
 from stream_ad.incidents.incident import Incident
@@ -41,13 +41,14 @@ class Learner:
 
     def select_pool(self, hours: Table) -> Table:
         """The hours that can be learned from and asked about, by start and then by meter."""
-        usable = ~np.isnan(hours["prior"]) & (hours["state"] & RESCALED == 0)
+        usable = can_teach(hours)
         if not self.needs_all_hours:
             usable &= is_telling(hours)
         rows = np.flatnonzero(usable)
         starts = hours["start"][rows]
         order = np.lexsort((hours["meter"][rows], starts))
-        return hours.take(rows[order][starts[order] > starts.max(initial=0) - POOL_SPAN])
+        pool: Table = hours.take(rows[order][starts[order] > starts.max(initial=0) - POOL_SPAN])
+        return pool
 
     def train(self, labels: Sequence[Label], pool: Table) -> Model:
         """`labels` are those not revoked."""
@@ -102,6 +103,7 @@ class Learner:
         inside = (
             _rows_within(pool, incident.key, incident.start, incident.end or np.inf)
             for incident in sorted(incidents, key=lambda incident: incident.id)
+            if incident.start >= pool["start"][0] - HOUR  # Or an earlier audit could be missed.
         )
         scores = model.score(pool)
         round = Round(

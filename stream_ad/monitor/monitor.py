@@ -1,6 +1,7 @@
 """The scorer and the learner, joined in memory."""
 
 from dataclasses import replace
+from typing import get_args
 
 from stream_ad.arrays import Table, stack
 from stream_ad.config import Register, Settings
@@ -118,6 +119,8 @@ class Monitor:
     def _add_label(
         self, key: MeterKey, start: int, end: int, verdict: Verdict, question_id: str | None
     ) -> Label:
+        if verdict not in get_args(Verdict):
+            raise ValueError(f"A verdict is anomalous, normal or unsure, not {verdict!r}.")
         self._label_count += 1
         hours = hours_to_label(self._hours(key), start, end)
         label = Label(self._label_count, key, start, end, verdict, hours, question_id)

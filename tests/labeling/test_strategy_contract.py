@@ -12,7 +12,7 @@ from stream_ad.readings.batch import DAY
 from tests.detectors.made_hours import MONDAY
 from tests.labeling.made_rounds import KEYS, answered, ask, fleet, lesson_of, round_of
 
-NAMES = ["alba", "random", "top-score"]
+NAMES = ["fleet", "alba", "random", "top-score"]
 
 
 @pytest.fixture(params=NAMES)
