@@ -29,6 +29,7 @@ _CALM_HOURS = 16  # ... and for this long after, since a leak can hide in a day'
 _RESTED_HOURS = 3  # Hours at the usual floor end it sooner.
 # Short outages are routine, and the readings often follow later.
 _SILENT_READINGS, _SHORTEST_SILENCE = 36, 3 * HOUR
+_BLOCK = 48  # Hours that are skipped together when all are calm, as nearly all are.
 _GOOD_READINGS = 12  # In a row, before a clock is believed again.
 
 # When one fault shows in several ways, it is called by the most telling.
@@ -82,15 +83,18 @@ class Tracker:
     def on_hours(self, hours: Table, bursts: Table) -> None:
         """Take closed hours and bursts, in the order in which they became known."""
         odd = (hours["score"] >= self._threshold) | (hours["state"] & (CERTAIN | NEVER_IDLE) > 0)
-        if not (self._open or len(bursts) or odd.any()):
-            return
         waiting = bursts.tolist()[::-1]
-        for hour, is_odd in zip(_rows(hours), odd.tolist(), strict=True):
-            while waiting and waiting[-1][1] <= hour.closed_at:
-                self._on_burst(*waiting.pop())
-            if (is_odd or self._open) and not math.isnan(hour.level):
-                self._on_use(hour)
-                self._on_floor(hour)
+        for first in range(0, len(hours), _BLOCK):
+            block, block_odd = hours[first : first + _BLOCK], odd[first : first + _BLOCK]
+            has_burst = waiting and waiting[-1][1] <= block["closed_at"].max()
+            if not (self._open or has_burst or block_odd.any()):
+                continue
+            for hour, is_odd in zip(_rows(block), block_odd.tolist(), strict=True):
+                while waiting and waiting[-1][1] <= hour.closed_at:
+                    self._on_burst(*waiting.pop())
+                if (is_odd or self._open) and not math.isnan(hour.level):
+                    self._on_use(hour)
+                    self._on_floor(hour)
         for burst in reversed(waiting):
             self._on_burst(*burst)
 
