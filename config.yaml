@@ -2,7 +2,35 @@
 # The environment (STREAM_AD_HTTP__PORT=8080) overrides this file, and --set http.port=8080 overrides both.
 
 database:
-  url: sqlite:///stream-ad.db  # Created and migrated at start.
+  url: sqlite:///stream-ad.db  # Created and migrated at start. Or postgresql://user@host/name
+
+kafka:
+  # bootstrap_servers: [kafka-1:9092, kafka-2:9092]  # Without any, Kafka is not used.
+  # prefix: shops.         # Put before the name of each topic and consumer group.
+  topics:
+    readings: meter-readings
+    answers: label-answers
+    questions: label-requests
+    incidents: incidents
+    hours: hour-scores
+    rejections: rejected-readings
+  partitions: 12           # Of the readings topic, if it must be created: the most workers in use.
+  # replication_factor: 3  # Of the topics that must be created. Default: the broker's.
+  compression: gzip        # Of what is sent: gzip, lz4, snappy, zstd or none. All can be read.
+  tls: false
+  # ca_file: /etc/kafka/ca.pem        # Default: the system's authorities.
+  # cert_file: /etc/kafka/client.pem  # For brokers that ask for a client certificate.
+  # key_file: /etc/kafka/client.key   # Its password, if any: STREAM_AD_KAFKA__KEY_PASSWORD
+  # sasl_mechanism: SCRAM-SHA-512     # Or SCRAM-SHA-256, or PLAIN.
+  # username: stream-ad               # Its password: STREAM_AD_KAFKA__PASSWORD
+
+retention:
+  history_days: 1100  # Readings, hours and ended incidents, back from each meter's newest reading.
+  rejection_days: 90
+
+# How long a process or a broker may be unresponsive before others take over or reconnect.
+# Brokers refuse less than their group.min.session.timeout.ms, which is 6 s by default.
+failover_seconds: 15
 
 http:
   host: 127.0.0.1
@@ -18,7 +46,8 @@ readings:
   max_meters: 100000  # Readings of new meters past this many are refused.
 
 detector:
-  name: fleet  # fleet, or the ALBA paper's ssdo, or hst (ssdo on half-space trees)
+  name: fleet  # fleet, or the ALBA paper's ssdo, or that on another prior: hst or calibrated
+  nu: 0.1      # For calibrated only: an upper bound on the share of anomalies.
 
 labels:
   per_day: 5       # Questions for the whole fleet in one calendar day ...
@@ -31,7 +60,7 @@ labels:
   selection: random  # Within an arm: random or uncertainty
 
 incidents:
-  threshold: 0.5  # The score that opens one. Lower finds more faults, and more that are not.
+  threshold: 0.4  # The score that opens one. Lower finds more faults, and more that are not.
 
 seed: 0
 

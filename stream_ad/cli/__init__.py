@@ -5,8 +5,10 @@ import sys
 import typer
 
 from stream_ad.cli.backtest import backtest
+from stream_ad.cli.backup import backup
 from stream_ad.cli.demo import demo
 from stream_ad.cli.import_ import import_
+from stream_ad.cli.publish import publish
 from stream_ad.cli.run import run
 from stream_ad.cli.simulate import simulate
 from stream_ad.cli.token import token
@@ -21,6 +23,8 @@ app = typer.Typer(
 app.command()(demo)
 app.command()(run)
 app.command("import")(import_)
+app.command()(publish)
+app.command()(backup)
 app.command()(backtest)
 app.command()(simulate)
 app.add_typer(token, name="token")

@@ -1,9 +1,9 @@
 """Every setting, with its default and its limits. config.yaml says what each one does."""
 
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
-from pydantic import BeforeValidator, Field
+from pydantic import BeforeValidator, Field, SecretStr, model_validator
 
 from stream_ad.config.stores import Section, SiteSettings, StoreSettings, Zone
 
@@ -13,8 +13,70 @@ def _listed(value: object) -> object:
     return [item.strip() for item in value.split(",")] if isinstance(value, str) else value
 
 
+_Topic = Annotated[str, Field(pattern=r"^[A-Za-z0-9._-]{1,120}$")]
+_Server = Annotated[str, Field(pattern=r"^([\w.-]+|\[[0-9A-Fa-f:.]+\])(:\d{1,5})?$")]
+
+
 class DatabaseSettings(Section):
-    url: str = "sqlite:///stream-ad.db"
+    url: Annotated[str, Field(repr=False)] = "sqlite:///stream-ad.db"  # It may hold a password.
+
+
+class TopicSettings(Section):
+    readings: _Topic = "meter-readings"
+    answers: _Topic = "label-answers"
+    questions: _Topic = "label-requests"
+    incidents: _Topic = "incidents"
+    hours: _Topic = "hour-scores"
+    rejections: _Topic = "rejected-readings"
+
+    @model_validator(mode="after")
+    def _differ(self) -> Self:
+        if len({name for _, name in self}) < len(type(self).model_fields):
+            raise ValueError("each topic needs a name of its own")
+        return self
+
+
+class KafkaSettings(Section):
+    bootstrap_servers: Annotated[tuple[_Server, ...], BeforeValidator(_listed)] = ()
+    prefix: Annotated[str, Field(pattern=r"^[A-Za-z0-9._-]{0,120}$")] = ""
+    topics: TopicSettings = TopicSettings()
+    partitions: Annotated[int, Field(ge=1, le=10_000)] = 12
+    replication_factor: Annotated[int, Field(ge=1, le=100)] | None = None
+    compression: Literal["gzip", "lz4", "snappy", "zstd", "none"] = "gzip"
+    tls: bool = False
+    ca_file: Path | None = None
+    cert_file: Path | None = None
+    key_file: Path | None = None
+    key_password: SecretStr | None = None
+    sasl_mechanism: Literal["PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512"] | None = None
+    username: str | None = None
+    password: SecretStr | None = None
+
+    @property
+    def readings_topic(self) -> str | None:
+        """None if Kafka is not used."""
+        return self.prefix + self.topics.readings if self.bootstrap_servers else None
+
+    @model_validator(mode="after")
+    def _is_complete(self) -> Self:
+        """Half of a security setting must not quietly become none."""
+        login = (self.sasl_mechanism, self.username, self.password)
+        if any(login) and not all(login):
+            raise ValueError(
+                "SASL needs all of sasl_mechanism, username and password. "
+                "Give the last in STREAM_AD_KAFKA__PASSWORD"
+            )
+        if (self.ca_file or self.cert_file) and not self.tls:
+            raise ValueError("ca_file and cert_file need tls: true")
+        if (self.key_file or self.key_password) and not self.cert_file:
+            raise ValueError("key_file and key_password need cert_file")
+        return self
+
+
+class RetentionSettings(Section):
+    # A new normal is learned from up to 56 days of stored hours.
+    history_days: Annotated[int, Field(ge=60, le=36_500)] = 1100
+    rejection_days: Annotated[int, Field(ge=1, le=36_500)] = 90
 
 
 class HttpSettings(Section):
@@ -34,7 +96,8 @@ class ReadingSettings(Section):
 
 
 class DetectorSettings(Section):
-    name: Literal["fleet", "ssdo", "hst"] = "fleet"
+    name: Literal["fleet", "ssdo", "hst", "calibrated"] = "fleet"
+    nu: Annotated[float, Field(gt=0, lt=1)] = 0.1
 
 
 class LabelSettings(Section):
@@ -48,11 +111,14 @@ class LabelSettings(Section):
 
 
 class IncidentSettings(Section):
-    threshold: Annotated[float, Field(gt=0, le=1)] = 0.5
+    threshold: Annotated[float, Field(gt=0, le=1)] = 0.4
 
 
 class Settings(Section):
     database: DatabaseSettings = DatabaseSettings()
+    kafka: KafkaSettings = KafkaSettings()
+    retention: RetentionSettings = RetentionSettings()
+    failover_seconds: Annotated[float, Field(ge=1, le=120)] = 15
     http: HttpSettings = HttpSettings()
     log: LogSettings = LogSettings()
     readings: ReadingSettings = ReadingSettings()

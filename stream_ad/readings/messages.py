@@ -3,8 +3,10 @@
 import json
 import math
 import re
+import reprlib
 from collections.abc import Callable
 from datetime import UTC, datetime, timedelta
+from enum import StrEnum
 from typing import Any, NamedTuple, Self
 from zoneinfo import ZoneInfo
 
@@ -27,8 +29,18 @@ _NUMBER = re.compile(r"\s*[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?\s*", re.ASCII)
 _MIDNIGHT = re.compile(r"(?<=[T ])24(?=:00(:00(\.0+)?)?($|[Z+-]))")
 _DATE_LENGTH = len("2026-03-01")
 _LONGEST_CELL = 64  # No stamp or number is longer, and a longer text is not worth parsing.
+_LONGEST_MESSAGE = 16_384  # Bytes. A reading takes about 100, which leaves room for other fields.
 _QUOTED = 150  # Bytes of a malformed message to keep, to find its sender by.
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+
+
+class LiveReason(StrEnum):
+    """The reasons that only the running service has for setting something aside."""
+
+    OVERSIZED = "oversized"
+    TOO_MANY_METERS = "too_many_meters"
+    BAD_ANSWER = "bad_answer"
+    OFFSET_LOST = "offset_lost"
 
 
 class UnreadableError(StreamAdError):
@@ -40,7 +52,7 @@ class SetAside(NamedTuple):
 
     source: str | None
     line: int | None
-    """Counted from 1: the line in its file, or the place in its batch."""
+    """The line in its file or the place in its batch, counted from 1; or its Kafka offset."""
     store: str | None
     meter: str | None
     timestamp: str | None
@@ -65,8 +77,10 @@ class _Message(msgspec.Struct, gc=False):
     meter: str | int | None = None
 
 
-class _RefusedError(Exception):
-    def __init__(self, reason: Reason, message: str) -> None:
+class RefusedError(Exception):
+    """Sets one reading aside. A decoder's `spec_of` may raise it."""
+
+    def __init__(self, reason: Reason | LiveReason, message: str) -> None:
         self.reason, self.message = reason, message
 
 
@@ -98,22 +112,28 @@ class Decoder:
 
     def __init__(self, source: str, spec_of: Callable[[MeterKey], MeterSpec]) -> None:
         self.set_aside: list[SetAside] = []
-        self._source, self._spec_of = source, spec_of
+        self.source, self._spec_of = source, spec_of
         self._meters: dict[tuple[object, object], tuple[int, MeterSpec]] = {}
         self._numbers: dict[MeterKey, int] = {}
         self._rows: list[tuple[int, float, float, float]] = []
 
+    def __len__(self) -> int:
+        return len(self._rows)
+
     def add(self, raw: bytes | msgspec.Raw, received: float, line: int | None = None) -> None:
+        if len(raw) > _LONGEST_MESSAGE:
+            text = f"A reading may take {_LONGEST_MESSAGE:,} bytes, not {len(raw):,}"
+            self._refuse(line, (None,) * 4, LiveReason.OVERSIZED, quoting(text, raw))
+            return
         try:
             message = _decode_message(raw)
         except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
-            text = f"{error}, in: {bytes(raw)[:_QUOTED].decode(errors='replace')}"
-            self._refuse(line, (None,) * 4, Reason.MALFORMED, text)
+            self._refuse(line, (None,) * 4, Reason.MALFORMED, quoting(str(error), raw))
             return
         try:
             number, spec = self._meters.get((message.store, message.meter)) or self._meter(message)
             time = _instant(message.timestamp, spec)
-        except _RefusedError as refusal:
+        except RefusedError as refusal:
             meter = DEFAULT_METER if message.meter is None else message.meter
             cells = (message.store, meter, message.timestamp, message.value)
             self._refuse(line, cells, refusal.reason, refusal.message)
@@ -129,20 +149,28 @@ class Decoder:
         key = MeterKey(str(message.store).strip(), meter or DEFAULT_METER)
         if not all(0 < len(name) <= LONGEST_NAME and not _CONTROL.search(name) for name in key):
             rule = f"A name has 1 to {LONGEST_NAME} characters, and no control characters."
-            raise _RefusedError(Reason.BAD_NAME, rule)
+            raise RefusedError(Reason.BAD_NAME, rule)
         try:
             spec = self._spec_of(key)
         except ConfigError as error:
-            raise _RefusedError(Reason.BAD_NAME, str(error)) from None
+            raise RefusedError(Reason.BAD_NAME, str(error)) from None
         found = self._numbers.setdefault(key, len(self._numbers)), spec
         self._meters[message.store, message.meter] = found
         return found
 
-    def _refuse(self, line: int | None, cells: tuple[Any, ...], reason: Reason, text: str) -> None:
-        store, meter, stamp, value = (None if cell is None else str(cell) for cell in cells)
-        self.set_aside.append(
-            SetAside(self._source, line, store, meter, stamp, value, reason, text)
-        )
+    def _refuse(self, line: int | None, cells: tuple[Any, ...], reason: str, text: str) -> None:
+        store, meter, stamp, value = map(_as_text, cells)
+        self.set_aside.append(SetAside(self.source, line, store, meter, stamp, value, reason, text))
+
+
+def quoting(complaint: str, raw: bytes | msgspec.Raw) -> str:
+    return f"{complaint}, in: {bytes(raw)[:_QUOTED].decode(errors='replace')}"
+
+
+def _as_text(cell: object) -> str | None:
+    if isinstance(cell, list | dict):
+        return reprlib.repr(cell)  # It may be nested too deeply for `str`.
+    return None if cell is None else str(cell)
 
 
 def _amount(value: object) -> float:
@@ -161,7 +189,7 @@ def _instant(stamp: object, spec: MeterSpec) -> float:
         return moment.timestamp() if moment.tzinfo else _from_local(moment, spec)
     except (ValueError, OverflowError):
         advice = "Write the timestamp in ISO 8601, as in 2026-03-01T02:05:00Z."
-        raise _RefusedError(Reason.BAD_TIMESTAMP, advice) from None
+        raise RefusedError(Reason.BAD_TIMESTAMP, advice) from None
 
 
 def _parsed(stamp: str) -> datetime:
@@ -178,7 +206,7 @@ def _from_local(local: datetime, spec: MeterSpec) -> float:
     if first < second:
         # A file tells the two apart by their order. Live, the second looks just like a retry.
         offset = local.replace(tzinfo=zone).isoformat()
-        raise _RefusedError(
+        raise RefusedError(
             Reason.AMBIGUOUS_TIME,
             f"Clocks in {spec.timezone} show this time twice. Add an offset, as in {offset}.",
         )
@@ -186,7 +214,7 @@ def _from_local(local: datetime, spec: MeterSpec) -> float:
         # The moment at which clocks jump may still end the last interval before it.
         before = datetime.fromtimestamp(first - 1, zone).replace(tzinfo=None)
         if spec.stamps != "end" or before + timedelta(seconds=1) != local:
-            raise _RefusedError(
+            raise RefusedError(
                 Reason.NONEXISTENT_TIME,
                 f"Clocks in {spec.timezone} skip this time. Check the zone, or add an offset.",
             )

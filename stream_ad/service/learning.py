@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable
+from contextlib import AbstractContextManager
 from dataclasses import replace
 
 import numpy as np
@@ -15,7 +16,17 @@ from stream_ad.detectors.interface import Model
 from stream_ad.labeling.questions import Label
 from stream_ad.monitor.learner import POOL_SPAN, Learner
 from stream_ad.readings.batch import DAY, MeterKey
-from stream_ad.storage import hours, imports, inbox, incidents, labels, meters, models, questions
+from stream_ad.storage import (
+    hours,
+    imports,
+    inbox,
+    incidents,
+    labels,
+    meters,
+    models,
+    offsets,
+    questions,
+)
 from stream_ad.storage.database import Database
 
 REVISED_SPAN = 7 * DAY
@@ -32,8 +43,14 @@ class StoredLearner:
     """All that it keeps in memory is a cache, so it may be killed or replaced at any moment."""
 
     def __init__(
-        self, database: Database, settings: Settings, clock: Callable[[], float] = time.time
+        self,
+        database: Database,
+        settings: Settings,
+        clock: Callable[[], float] = time.time,
+        write: Callable[[], AbstractContextManager[Connection]] | None = None,
     ) -> None:
+        """`write` opens its transactions, which lets a lease fence them."""
+        self._write = write or database.write
         self._database, self._settings, self._clock = database, settings, clock
         self._recipe = models.recipe_of(settings)
         self._strategy = f"{settings.labels.strategy} {self._recipe}"
@@ -43,16 +60,18 @@ class StoredLearner:
         self._hour_writes, self._hours_changed_at = -1, -np.inf
         self._waiting_since: float | None = None
         self._asked_in: object = None
-        self._reset()
+        self._is_stale = True
 
     def step(self) -> bool:
         """Do a little work, and say whether more may be waiting. After a lost race, call again."""
-        try:
-            self._follow_labels()
-            return self._reward_one() or self._ask()
-        except BaseException:
-            self._reset()  # The strategy may remember a choice that was never committed.
-            raise
+        if self._is_stale:
+            self._reset()
+        # If this step fails, the strategy may remember a choice that was never committed.
+        self._is_stale = True
+        self._follow_labels()
+        has_more = self._reward_one() or self._ask()
+        self._is_stale = False
+        return has_more
 
     def _reset(self) -> None:
         with self._database.read() as connection:
@@ -91,7 +110,7 @@ class StoredLearner:
             pool = self._current_pool(connection)
         model = self._learner.train(list(self._labels.values()), pool)
         stored = models.StoredModel(version, self._recipe, label_ids, model.dump())
-        with self._database.write() as connection:
+        with self._write() as connection:
             models.publish(connection, stored, self._clock())
             for key in sorted(keys):
                 _revise_scores(connection, key, model)
@@ -108,7 +127,7 @@ class StoredLearner:
             pool = self._current_pool(connection)
         earlier = [other for other in self._labels.values() if other.id < label.id]
         earned = self._learner.reward(replace(question, verdict=None), label, earlier, pool)
-        with self._database.write() as connection:
+        with self._write() as connection:
             questions.reward(connection, label.id, earned)
             models.save_strategy(connection, self._strategy, self._learner.strategy.dump())
         _log.info("answer rewarded", question=question.id, verdict=label.verdict, reward=earned)
@@ -136,7 +155,7 @@ class StoredLearner:
             incidents=recent,
         )
         if asked:
-            with self._database.write() as connection:
+            with self._write() as connection:
                 questions.issue(connection, asked, number)
                 models.save_strategy(connection, self._strategy, self._learner.strategy.dump())
             _log.info("questions issued", count=len(asked))
@@ -152,8 +171,12 @@ class StoredLearner:
         if imports.any_running(connection, now):
             return False
         self._waiting_since = self._waiting_since or now
-        is_calm = now - self._hours_changed_at >= _LULL and inbox.is_empty(connection)
+        is_calm = now - self._hours_changed_at >= _LULL and not self._has_backlog(connection)
         return is_calm or now - self._waiting_since >= _PATIENCE
+
+    def _has_backlog(self, connection: Connection) -> bool:
+        progress = offsets.progress(connection).get(self._settings.kafka.readings_topic or "")
+        return bool(progress and progress.lag) or not inbox.is_empty(connection)
 
     def _current_pool(self, connection: Connection) -> Table:
         writes = meters.hour_writes(connection)

@@ -34,6 +34,8 @@ def configure_logs(settings: LogSettings) -> None:
     level = logging.getLevelNamesMapping()[settings.level.upper()]
     logging.basicConfig(handlers=[handler], level=max(level, logging.WARNING), force=True)
     logging.captureWarnings(True)
+    # Its errors tell a bad certificate from a bad password. Its debug lines hold that password.
+    logging.getLogger("kafka").setLevel(logging.ERROR)
     logging.getLogger("stream_ad").setLevel(level)
     structlog.configure(
         processors=[structlog.stdlib.filter_by_level, *shared, formatter.wrap_for_formatter],

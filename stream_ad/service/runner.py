@@ -4,26 +4,30 @@ import signal
 import threading
 import time
 from collections.abc import Callable, Collection, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
 from socket import socket
-from typing import Self
+from typing import Self, TypeVar
 
 import structlog
+from fastapi import FastAPI
 
 from stream_ad.config import Register, Settings
 from stream_ad.errors import StreamAdError
+from stream_ad.service.health import Health, status_app
 from stream_ad.service.http import listen, server_for, url_of
-from stream_ad.service.learning import StoredLearner
+from stream_ad.service.kafka.cluster import BrokerError, Cluster
 from stream_ad.service.metrics import Metrics
+from stream_ad.service.roles import Loop, learner_loops, worker_loops
 from stream_ad.service.warm_up import warm_up
-from stream_ad.service.worker import Worker
-from stream_ad.storage.database import BusyError, Database, LostRaceError
+from stream_ad.storage.database import Database, LostRaceError, UnavailableError
 from stream_ad.web.app import create_app
 from stream_ad.web.context import Context
 
 ROLES = ("worker", "learner", "web")
 _IDLE_SECONDS = 0.1  # Between looks at the database. An answer has 2 s to take effect.
+_RETRY_SECONDS = 1.0  # Between attempts on a server that is away.
+_Result = TypeVar("_Result")
 
 _log = structlog.get_logger()
 
@@ -35,10 +39,13 @@ class Service:
         self, settings: Settings, register: Register, roles: Collection[str] = ROLES
     ) -> None:
         self._settings, self._register, self._roles = settings, register, roles
-        self.database = Database(settings.database.url)
+        self.database = Database(settings.database.url, settings.failover_seconds)
+        self.metrics = Metrics(self.database)
+        self._health = Health(self.metrics)
+        self._cluster = Cluster(settings) if settings.kafka.bootstrap_servers else None
         self.url: str | None = None
         self.stopping = False  # Not an Event, whose lock a signal handler could deadlock on.
-        self._ready = False
+        self._is_open = False
         self._listener: socket | None = None
         self._threads: list[threading.Thread] = []
         self._failure: StreamAdError | None = None
@@ -47,10 +54,11 @@ class Service:
         _check_register(self._register)
         with ExitStack() as stack:
             stack.enter_context(_on_signals(self.stop))
-            if "web" in self._roles:
-                self._listener = stack.enter_context(listen(self._settings.http, self.database))
-                self.url = url_of(self._listener)
-            stack.enter_context(self.database).open()
+            stack.enter_context(self.database)
+            if listener := self._patiently(partial(listen, self._settings.http, self.database)):
+                self._listener, self.url = stack.enter_context(listener), url_of(listener)
+            with suppress(UnavailableError):  # `start` waits for it, once /readyz can say so.
+                self._is_open = bool(self.database.open())
             self._stack = stack.pop_all()
         return self
 
@@ -62,22 +70,18 @@ class Service:
 
     def start(self) -> None:
         """Returns once ready, or stopping. Readings can be posted from the very beginning."""
-        settings, database, metrics = self._settings, self.database, Metrics(self.database)
         if self._listener:
-            context = Context(
-                database, settings, self._register, metrics.registry, lambda: self._ready
-            )
-            self._serve(self._listener, context)
+            self._serve(self._listener)
             _log.info("listening", url=self.url)
-        for _ in warm_up(settings) if {"worker", "learner"} & set(self._roles) else ():
+        if not self._is_open:
+            self._patiently(self.database.open)
+        for _ in warm_up(self._settings) if {"worker", "learner"} & set(self._roles) else ():
             if self.stopping:
                 return
-        if "worker" in self._roles:
-            self.repeat("worker", Worker(database, settings, self._register, metrics).step)
-        if "learner" in self._roles:
-            self.repeat("learner", StoredLearner(database, settings).step)
-        self._ready = True
-        _log.info("ready", roles=sorted(self._roles), database=database.name)
+        for loop in self._loops():
+            self.repeat(*loop)
+        self._health.is_running = not self.stopping
+        _log.info("ready", roles=sorted(self._roles), database=self.database.name)
 
     def wait(self) -> None:
         """Until a signal comes, or a role fails, whose error it then raises."""
@@ -91,25 +95,64 @@ class Service:
 
     def stop(self) -> None:
         """Each role finishes the step that it is in."""
-        self.stopping, self._ready = True, False
+        self.stopping, self._health.is_running = True, False
 
-    def repeat(self, role: str, step: Callable[[], bool]) -> None:
+    def repeat(
+        self,
+        job: str,
+        step: Callable[[], bool],
+        close: Callable[[], None] | None = None,
+        needs: str | None = None,
+    ) -> None:
         """Call `step` in a thread until the service stops, with a rest whenever it is idle."""
 
         def loop() -> None:
-            while not self.stopping:
-                try:
-                    if not step():
-                        time.sleep(_IDLE_SECONDS)
-                except LostRaceError as race:
-                    _log.debug("another writer came first", on=str(race))
-                except BusyError as error:
-                    _log.warning("waiting for the database", cause=str(error))
+            try:
+                while not self.stopping:
+                    try:
+                        if not self._patiently(step, job):
+                            time.sleep(_IDLE_SECONDS)
+                    except LostRaceError as race:
+                        _log.debug("another writer came first", on=str(race))
+            finally:
+                if close:
+                    close()
 
-        self._spawn(role, loop)
+        if needs:
+            self._health.waits(job, needs)
+        self._spawn(job, loop)
 
-    def _serve(self, listener: socket, context: Context) -> None:
-        server = server_for(create_app(context))
+    def _patiently(self, work: Callable[[], _Result], job: str = "start") -> _Result | None:
+        """Try until the servers that it needs answer. None if the service stops first."""
+        while not self.stopping:
+            try:
+                result = work()
+            except (UnavailableError, BrokerError) as error:
+                dependency = "kafka" if isinstance(error, BrokerError) else "database"
+                self._health.waits(job, dependency, error)
+                time.sleep(_RETRY_SECONDS)
+            else:
+                self._health.works(job)
+                return result
+        return None
+
+    def _loops(self) -> Iterator[Loop]:
+        database, settings, metrics = self.database, self._settings, self.metrics
+        if "worker" in self._roles:
+            yield from worker_loops(database, settings, self._register, metrics, self._cluster)
+        if "learner" in self._roles:
+            yield from learner_loops(database, settings, metrics, self._cluster)
+
+    def _app(self) -> FastAPI:
+        registry, health = self.metrics.registry, self._health
+        if "web" not in self._roles:
+            return status_app(health, registry)
+        return create_app(
+            Context(self.database, self._settings, self._register, registry, health.check)
+        )
+
+    def _serve(self, listener: socket) -> None:
+        server = server_for(self._app())
 
         def pass_on_stop() -> None:
             while not self.stopping:

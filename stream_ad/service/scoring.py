@@ -15,7 +15,7 @@ from stream_ad.monitor.meter import SavedMeter
 from stream_ad.monitor.scorer import Results, Scorer
 from stream_ad.readings.batch import DAY, MeterKey
 from stream_ad.readings.messages import SetAside
-from stream_ad.storage import meters, models
+from stream_ad.storage import meters, models, offsets
 from stream_ad.storage.checkpoint import Checkpoint
 from stream_ad.storage.database import Database, LostRaceError
 
@@ -35,6 +35,8 @@ class Outcome:
     inbox_ids: Sequence[int] = ()
     heard_at: Mapping[MeterKey, float] = field(default_factory=dict)
     last_action: int | None = None
+    moves: Sequence[offsets.Move] = ()
+    partitions: Mapping[MeterKey, int] = field(default_factory=dict)
 
 
 class _Loaded(NamedTuple):
@@ -117,9 +119,10 @@ class StoredScorer:
                     new_baseline=loaded[key].baseline != before.baseline,
                     heard_at=outcome.heard_at.get(key),
                     last_action=outcome.last_action,
+                    partition=outcome.partitions.get(key),
                 )
             )
-        if changes or outcome.inbox_ids or outcome.set_aside:
+        if changes or outcome.inbox_ids or outcome.moves or outcome.set_aside:
             source = None if self._imported else "live"  # An import fills in the file and line.
             refused = [SetAside.of(rejection, source) for rejection in results.rejections]
             Checkpoint(
@@ -128,6 +131,7 @@ class StoredScorer:
                 changes=changes,
                 set_aside=[*outcome.set_aside, *refused],
                 inbox_ids=outcome.inbox_ids,
+                moves=outcome.moves,
                 # An import's steps are long, and a busy analyst could keep it from ever finishing.
                 newest_model=None if self._imported else self._newest_model,
                 imported=self._imported,

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from stream_ad.monitor.scorer import Results
 from stream_ad.readings.messages import SetAside
-from stream_ad.storage import hours, inbox, incidents, meters, models, rejections
+from stream_ad.storage import hours, inbox, incidents, meters, models, offsets, rejections
 from stream_ad.storage.database import Database, LostRaceError
 
 
@@ -16,6 +16,7 @@ class Checkpoint:
     changes: Sequence[meters.Change]
     set_aside: Sequence[SetAside] = ()
     inbox_ids: Sequence[int] = ()
+    moves: Sequence[offsets.Move] = ()
     newest_model: int | None = None
     """If given, it must still be the newest."""
     imported: bool = False
@@ -32,13 +33,15 @@ class Checkpoint:
 
         with database.write() as connection:
             # 1. Take the input, so that it counts exactly once.
+            offsets.advance(connection, self.moves)
             inbox.take(connection, self.inbox_ids)
 
             # 2. Give way to a newer model. The learner has already revised the current scores,
             #    and would never come back for these hours.
-            is_fenced = with_hours and self.newest_model is not None
-            if is_fenced and models.newest_version(connection) != self.newest_model:
-                raise LostRaceError("model")
+            if with_hours:
+                models.hold_off_publishing(connection)
+                if self.newest_model not in (None, models.newest_version(connection)):
+                    raise LostRaceError("model")
 
             # 3. Move each head on from the version that was loaded. That fences all that follows.
             meters.compare_and_set(connection, self.changes, with_hours)

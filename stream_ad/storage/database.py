@@ -3,16 +3,17 @@
 import sqlite3
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, Self, TypeVar
 
 from sqlalchemy import URL, Connection, Engine, Table, create_engine, event, make_url
 from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.exc import ArgumentError, DBAPIError, IntegrityError, ProgrammingError
+from sqlalchemy.exc import TimeoutError as PoolTimeoutError
 
 from stream_ad.errors import ConfigError, StorageError
-from stream_ad.storage import schema
+from stream_ad.storage import postgres, schema
 
 LOCK_TIMEOUT = 30.0
 """Seconds to wait for another writer. The longest checkpoint, of a rebuild, takes a few."""
@@ -35,18 +36,24 @@ class LostRaceError(Exception):
     """Another writer got there first, and nothing was written. Reload, and do the work again."""
 
 
-class BusyError(StorageError):
+class UnavailableError(StorageError):
+    """The database is away for now. A commit that was under way may or may not have happened."""
+
+
+class BusyError(UnavailableError):
     """The database stayed locked. Nothing was written, and it is safe to try again."""
 
 
 class Database:
     """Safe to share between threads. `open` it before use."""
 
-    def __init__(self, url: str) -> None:
-        self._url = _parsed(url)
+    def __init__(self, url: str, patience: float = LOCK_TIMEOUT) -> None:
+        """On PostgreSQL, a writer that stalls for `patience` seconds loses its transaction."""
+        self._url, self._patience = _parsed(url), patience
         self._is_sqlite = self._url.get_backend_name() == "sqlite"
-        self.name = str(self._url.database if self._is_sqlite else self._url)  # Hides a password.
-        self._engine = _sqlite_engine(self._url) if self._is_sqlite else _server_engine(self._url)
+        # A URL hides its password when printed, but not one among its parameters.
+        self.name = str(self._url.database if self._is_sqlite else self._url.set(query={}))
+        self._engine = _sqlite_engine(self._url) if self._is_sqlite else postgres.engine(self._url)
 
     def __enter__(self) -> Self:
         return self
@@ -81,20 +88,51 @@ class Database:
             if self._is_sqlite:
                 # A transaction that took the lock only at its first write could not wait for it.
                 connection.exec_driver_sql("BEGIN IMMEDIATE")
+            else:
+                postgres.limit_waits(connection, self._patience)
             yield connection
+
+    def copy_to(self, file: Path) -> None:
+        """Write a consistent copy of a SQLite database, even one in use, to a new file."""
+        if not self._is_sqlite:
+            raise ConfigError("Back up PostgreSQL with its own tool: pg_dump --format=custom.")
+        if not self.exists():
+            raise StorageError(f"There is no database {self.name}. Check database.url.")
+        if file.exists():
+            raise StorageError(f"{file} exists already. Name a new file.")
+        try:
+            with self._engine.connect() as connection:
+                connection.exec_driver_sql("VACUUM INTO ?", (str(file),))
+        except DBAPIError as error:
+            file.unlink(missing_ok=True)  # Half a backup must not pass for one.
+            raise StorageError(f"Cannot copy {self.name} to {file}: {error.orig}.") from error
 
     @contextmanager
     def _explained(self) -> Iterator[None]:
         try:
             yield
-        except (IntegrityError, ProgrammingError):
-            raise  # A bug, which deserves its traceback.
+        except PoolTimeoutError as error:
+            raise BusyError(f"All connections to {self.name} are in use. Try again.") from error
         except DBAPIError as error:
-            code = _sqlite_code(error.orig)
+            is_bug = isinstance(error, IntegrityError | ProgrammingError)
+            if is_bug and not postgres.is_forbidden(error):
+                raise  # It deserves its traceback.
+            kind, remedy = self._diagnose(error)
             cause = str(error.orig).strip().partition("\n")[0]
-            remedy = _REMEDIES.get(code, "Check database.url.")
-            kind = BusyError if code == sqlite3.SQLITE_BUSY else StorageError
             raise kind(f"Cannot use the database {self.name}: {cause}. {remedy}") from error
+
+    def _diagnose(self, error: DBAPIError) -> tuple[type[StorageError], str]:
+        if self._is_sqlite:
+            code = _sqlite_code(error.orig)
+            kind = BusyError if code == sqlite3.SQLITE_BUSY else StorageError
+            return kind, _REMEDIES.get(code, "Check database.url.")
+        if postgres.is_contended(error):
+            with suppress(DBAPIError, PoolTimeoutError), self._engine.connect() as connection:
+                postgres.end_stalled_writers(connection, self._patience)
+            return BusyError, _REMEDIES[sqlite3.SQLITE_BUSY]
+        if postgres.may_pass(error):
+            return UnavailableError, "Check that the server is up, and database.url."
+        return StorageError, "Check database.url, and that its user may create and write tables."
 
 
 def upsert(connection: Connection, table: Table) -> sqlite.Insert | postgresql.Insert:
@@ -122,19 +160,14 @@ def _parsed(text: str) -> URL:
     except (ArgumentError, ValueError):
         url = URL.create("unknown")
     backend = url.get_backend_name()
-    if backend == "postgresql" or (backend == "sqlite" and url.database not in _IN_MEMORY):
+    if backend in ("postgresql", "postgres"):
+        return url.set(drivername="postgresql")
+    if backend == "sqlite" and url.database not in _IN_MEMORY:
         return url
     raise ConfigError(
         "database.url must name a SQLite file, as in sqlite:///stream-ad.db, "
         "or a PostgreSQL database, as in postgresql://user@host/name."
     )
-
-
-def _server_engine(url: URL) -> Engine:
-    try:
-        return create_engine(url, pool_pre_ping=True)
-    except ImportError as error:
-        raise ConfigError(f"PostgreSQL needs a driver: pip install {error.name}.") from None
 
 
 def _sqlite_engine(url: URL) -> Engine:

@@ -40,6 +40,7 @@ class Change(NamedTuple):
     new_baseline: bool = True
     heard_at: float | None = None
     last_action: int | None = None
+    partition: int | None = None
 
 
 def key_of(row: Row[*tuple[Any, ...]]) -> MeterKey:
@@ -58,6 +59,21 @@ def versions(connection: Connection, keys: Sequence[MeterKey]) -> dict[MeterKey,
         for some in in_lists(keys)
         for row in connection.execute(query.where(meters.c.id.in_([key.id for key in some])))
     }
+
+
+def partitions(connection: Connection, keys: Sequence[MeterKey]) -> dict[MeterKey, int]:
+    """Where each of these meters last came from, if it ever came from Kafka."""
+    query = select(meters.c.store, meters.c.meter, meters.c.partition)
+    return {
+        key_of(row): row.partition
+        for some in in_lists(keys)
+        for row in connection.execute(query.where(meters.c.id.in_([key.id for key in some])))
+        if row.partition is not None
+    }
+
+
+def count(connection: Connection) -> int:
+    return connection.execute(select(func.count()).select_from(meters)).scalar_one()
 
 
 def summaries(
@@ -130,7 +146,7 @@ def compare_and_set(
     # In one order everywhere, so that two checkpoints cannot deadlock.
     for change in sorted(changes, key=lambda change: change.key):
         meter_id, saved = change.key.id, change.saved
-        given = {"heard_at": change.heard_at, "last_action": change.last_action}
+        given = {name: getattr(change, name) for name in ("heard_at", "last_action", "partition")}
         row = {name: value for name, value in given.items() if value is not None} | {
             "version": change.based_on + 1,
             "newest": change.newest,

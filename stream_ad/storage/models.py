@@ -11,6 +11,8 @@ from stream_ad.storage.database import LostRaceError, claim, upsert
 from stream_ad.storage.hours import LAYOUT
 from stream_ad.storage.tables import models, strategies
 
+_LOCK = 0x5354_4D4F  # Any number but the schema's, as long as every process uses the same.
+
 
 class StoredModel(NamedTuple):
     version: int
@@ -37,8 +39,16 @@ def newest(connection: Connection) -> StoredModel | None:
     return StoredModel(row.version, row.recipe, label_ids, unpack(row.state))
 
 
+def hold_off_publishing(connection: Connection) -> None:
+    """No model is published until this transaction ends. SQLite has one writer anyway."""
+    if connection.dialect.name == "postgresql":
+        connection.execute(select(func.pg_advisory_xact_lock_shared(_LOCK)))
+
+
 def publish(connection: Connection, model: StoredModel, now: float) -> None:
     """Its version must follow the newest. Earlier models go, as the labels can remake them."""
+    if connection.dialect.name == "postgresql":
+        connection.execute(select(func.pg_advisory_xact_lock(_LOCK)))
     if newest_version(connection) != model.version - 1:
         raise LostRaceError("model")
     claim(

@@ -15,6 +15,7 @@ from sqlalchemy import (
     Table,
     Text,
     UniqueConstraint,
+    text,
 )
 
 # SQLite can only alter a constraint that has a name.
@@ -44,6 +45,12 @@ def _outgoing() -> tuple[Column[Any], Column[Any]]:
     return _required("revision", Integer), _required("unsent", Boolean)
 
 
+def _unsent_index(table: str, order: str) -> Index:
+    """Holds only the rows that wait, so that finding none costs nothing."""
+    only = {"sqlite_where": text("unsent = 1"), "postgresql_where": text("unsent")}
+    return Index(f"ix_{table}_unsent", order, **only)  # type: ignore[arg-type]
+
+
 # Written by workers and imports, in checkpoints.
 
 meters = Table(
@@ -56,6 +63,7 @@ meters = Table(
     _required("hour_writes", BigInteger),  # How many checkpoints have changed its hours.
     _required("newest", Double),  # The stamp of its newest accepted reading, or 0.
     Column("heard_at", Double),  # When its last live reading came. History has none.
+    Column("partition", Integer),  # Where its last reading from Kafka came from.
     _required("last_action", BigInteger),  # The last new normal that was applied, or 0.
     _required("log_from", Integer),
     _required("spec", Text),  # JSON of the settings that someone gave.
@@ -102,6 +110,7 @@ hours = Table(
     _required("layout", Integer),
     _required("record", LargeBinary),  # One row of detectors.hour.HOUR, laid out as `layout` says.
     Index(None, "telling", "start"),
+    _unsent_index("hours", "start"),
 )
 
 incidents = Table(
@@ -122,6 +131,7 @@ incidents = Table(
     Column("cost_per_day", Double),
     _required("imported", Boolean),  # Only history has shown it, so it must alert nobody.
     *_outgoing(),
+    _unsent_index("incidents", "start"),
 )
 
 rejections = Table(
@@ -137,9 +147,23 @@ rejections = Table(
     Column("value", Text),
     _required("reason", Text),
     Column("message", Text),
-    _required("rejected_at", Double),
+    _required("rejected_at", Double, index=True),
     _required("unsent", Boolean),
+    _unsent_index("rejections", "id"),
     sqlite_autoincrement=True,
+)
+
+# The learner keeps its place in the topic of answers here too.
+offsets = Table(
+    "offsets",
+    metadata,
+    Column("topic", Text, primary_key=True),
+    Column("partition", Integer, primary_key=True, autoincrement=False),
+    _required("topic_id", Text),  # The broker's, which tells a topic from its namesake.
+    _required("epoch", BigInteger),  # Rises with each claim, and so fences the last owner.
+    _required("next_offset", BigInteger),
+    _required("end_offset", BigInteger),  # As last seen.
+    _required("caught_up_at", Double),  # All that had arrived by then is committed. 0 at first.
 )
 
 imports = Table(
@@ -193,6 +217,14 @@ actions = Table(
 )
 
 # Written by the learner.
+
+leases = Table(
+    "leases",
+    metadata,
+    Column("name", Text, primary_key=True),
+    _required("term", Text, unique=True),  # Random, and new whenever the lease is taken.
+    _required("expires_at", Double),
+)
 
 questions = Table(
     "questions",

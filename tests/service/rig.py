@@ -5,6 +5,7 @@ from datetime import UTC, datetime
 
 import msgspec
 import numpy as np
+import pytest
 from sqlalchemy import select
 
 from stream_ad.config import Register, Settings
@@ -24,6 +25,10 @@ DEADLINE = 240  # Seconds. A first run compiles the core, perhaps on a busy mach
 
 def database_url(folder):
     return f"sqlite:///{folder / 'test.db'}"
+
+
+def only_on(database):
+    return pytest.mark.parametrize("rig", [database], indirect=True)
 
 
 def iso(seconds):
@@ -63,8 +68,8 @@ def settle(role):
 
 
 class Rig:
-    def __init__(self, folder):
-        self.url = database_url(folder)
+    def __init__(self, folder, url=None):
+        self.url = url or database_url(folder)
         self.database = Database(self.url)
         self.now = START + 100.0 * DAY
 

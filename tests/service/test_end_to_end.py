@@ -74,7 +74,7 @@ def test_an_answer_teaches_the_service_and_nothing_acknowledged_is_lost_to_a_kil
     stamps, values = shop(32, leaks=(LEAK_HOUR, later_leak))
     batch, database = messages(GHENT, stamps, values), f"database.url={database_url(tmp_path)}"
     untaught = Scorer(Rig(tmp_path).settings()).feed(readings(GHENT, stamps, values)).hours
-    settings = (database, "labels.strategy=top-score", "labels.per_day=5")
+    settings = (database, "labels.strategy=top-score", "labels.per_day=5", "failover_seconds=2")
 
     service = start("first", "run", *settings).connect()
     assert service.post("readings", batch[: 28 * 96]) == {"queued": 28 * 96, "rejected": []}

@@ -1,7 +1,9 @@
 import pytest
 
 from stream_ad.readings.batch import DAY, HOUR
-from stream_ad.storage import hours, imports, labels, models, questions
+from stream_ad.service.leadership import Term
+from stream_ad.service.learning import StoredLearner
+from stream_ad.storage import hours, imports, labels, leases, models, questions
 from stream_ad.storage.database import LostRaceError
 from stream_ad.storage.labels import Signature
 from tests.service.rig import GHENT, LEAK_HOUR, LILLE, START, messages, settle, shop
@@ -131,3 +133,13 @@ def test_the_pool_is_read_again_only_when_hours_have_changed(rig, monkeypatch):
     call_normal(rig, OLD_LEAK)
     settle(learner)
     assert len(reads) == 2
+
+
+def test_a_learner_that_wakes_after_losing_its_lease_writes_nothing(rig):
+    rig.write(leases.begin, "frozen", -1)
+    rig.write(leases.begin, "successor", 3600)
+    call_normal(rig, LEAK_HOUR)
+    before = rig.everything()
+    with pytest.raises(LostRaceError):
+        StoredLearner(rig.database, rig.settings(), write=Term(rig.database, "frozen").write).step()
+    assert rig.everything() == before

@@ -5,7 +5,7 @@ import httpx
 import pytest
 
 from stream_ad.cli import main
-from stream_ad.config import Register, SiteSettings
+from stream_ad.config import Register, SiteSettings, load_settings
 from stream_ad.errors import ConfigError, StorageError, StreamAdError
 from stream_ad.service import logs, runner
 from stream_ad.service.http import loopback_address
@@ -39,7 +39,7 @@ def test_a_busy_port_is_refused_before_a_database_is_made(tmp_path):
 
 def test_an_unwritable_database_is_one_line_and_a_failure(tmp_path, monkeypatch):
     settings = ["--set", f"database.url={database_url(tmp_path / 'nowhere')}"]
-    monkeypatch.setattr(sys, "argv", ["stream-ad", "run", "--role", "worker", *settings])
+    monkeypatch.setattr(sys, "argv", ["stream-ad", "run", "--set", "http.port=0", *settings])
     monkeypatch.setattr(logs, "configure_logs", lambda _: None)
     with pytest.raises(SystemExit, match=r"^Error: Cannot use the database .*database\.url\.$"):
         main()
@@ -100,8 +100,36 @@ def test_readings_are_taken_during_the_warm_up_but_readiness_waits_for_it(rig, m
 
 def test_roles_that_run_apart_meet_in_the_database(rig):
     with service(rig, "worker") as worker, service(rig, "learner") as learner:
-        assert worker.url is None
         rig.post(messages(GHENT, *shop(28)))
         worker.start()
         learner.start()
         assert eventually(lambda: rig.rows("questions"))[0].meter_id == GHENT.id
+
+
+def test_a_lone_role_serves_its_health_and_metrics_but_no_api(rig):
+    with (
+        service(rig, "learner") as running,
+        httpx.Client(base_url=running.url, timeout=DEADLINE, trust_env=False) as client,
+    ):
+        running.start()
+        codes = [client.get(x).status_code for x in ("/healthz", "/readyz", "/api/v1/incidents")]
+        assert codes == [200, 200, 404]
+        eventually(lambda: "stream_ad_learner_active 1.0" in client.get("/metrics").text)
+    assert rig.rows("leases") == []  # Released, so that a standby need not wait.
+
+
+@pytest.mark.parametrize(
+    ("pairs", "message"),
+    [
+        ("password=hunter2", "SASL needs all of"),
+        ("ca_file=ca.pem", "need tls: true"),
+        ("tls=true ca_file=nowhere.pem", r"No such file.*kafka\.ca_file"),
+        ("topics.hours=incidents", "a name of its own"),
+        ("bootstrap_servers=kafka://ann:hunter2@127.0.0.1", r"kafka\.bootstrap_servers"),
+    ],
+)
+def test_unusable_kafka_settings_are_refused_before_any_connection(pairs, message):
+    given = [f"kafka.{pair}" for pair in ("bootstrap_servers=127.0.0.1:1", *pairs.split())]
+    with pytest.raises(ConfigError, match=message) as caught:
+        Service(load_settings(None, given), Register())
+    assert "hunter2" not in str(caught.value)

@@ -3,10 +3,10 @@ import pytest
 
 from stream_ad.config import Register, SiteSettings
 from stream_ad.monitor.scorer import Scorer
-from stream_ad.readings.batch import DAY, HOUR, MINUTE
+from stream_ad.readings.batch import DAY, HOUR, MINUTE, MeterKey
 from stream_ad.service import worker
 from stream_ad.service.scoring import Outcome, StoredScorer
-from stream_ad.storage import hours, labels, meters
+from stream_ad.storage import hours, labels, meters, offsets
 from stream_ad.storage.labels import Signature
 from tests.service.rig import GHENT, LEAK_HOUR, LILLE, START, messages, readings, settle, shop
 
@@ -113,7 +113,7 @@ def test_a_meter_that_fell_quiet_before_a_restart_is_still_missed(rig):
 
 
 def test_a_backlog_is_worked_off_before_anyone_is_called_silent(rig, monkeypatch):
-    monkeypatch.setattr(worker, "_CHECKPOINT_READINGS", 1)
+    monkeypatch.setattr(worker, "CHECKPOINT_READINGS", 1)
     backlog = _fall_quiet_at_half_past_eight(rig)
     rig.post(messages(LILLE, [rig.now], [1]))
     rig.post(messages(GHENT, *backlog))
@@ -137,3 +137,35 @@ def test_a_new_normal_is_applied_once_and_ends_the_incident(rig):
 
     rig.load(GHENT, stamps[-96:], values[-96:])
     assert rig.hour(GHENT, START + 44 * DAY + 3 * HOUR).expected == pytest.approx(120, rel=0.05)
+
+
+def test_new_meters_past_the_limit_are_set_aside_while_known_ones_go_on(rig):
+    rig.load(GHENT, *shop(1))
+    names = [LILLE, MeterKey("lille", "gas"), GHENT, LILLE]
+    rig.post([messages(key, [START + DAY + 900 * n], [1])[0] for n, key in enumerate(names)])
+    settle(rig.worker(readings={"max_meters": 2}))
+    assert set(rig.read(meters.all_keys).values()) == {GHENT, LILLE}
+    assert len(rig.read(meters.readings, LILLE)[0]) == 2
+    assert len(rig.read(meters.readings, GHENT)[0]) == 97
+    [refused] = rig.rows("rejections")
+    assert (refused.meter, refused.reason) == ("gas", "too_many_meters")
+    assert "raise readings.max_meters" in refused.message
+
+
+def test_nobody_is_silent_while_another_worker_lags_or_for_the_grace_period_after(rig):
+    def step_when_caught_up_to(time):
+        for place, caught_up_at in zip(places, (rig.now, time), strict=True):
+            rig.write(offsets.note_end, place, 0, caught_up_at)
+        settle(role)
+        return [row.kind for row in rig.rows("incidents")]
+
+    _fall_quiet_at_half_past_eight(rig)
+    rig.write(offsets.register, "meter-readings", "id", {0: 0, 1: 0})
+    places = [rig.write(offsets.claim, "meter-readings", number) for number in (0, 1)]
+    role = rig.worker(kafka={"bootstrap_servers": "127.0.0.1:1"})
+    rig.now += HOUR
+    assert step_when_caught_up_to(rig.now - HOUR) == []
+    rig.now += 10 * MINUTE
+    assert step_when_caught_up_to(rig.now) == []
+    rig.now += 6 * MINUTE
+    assert step_when_caught_up_to(rig.now) == ["silent_meter"]

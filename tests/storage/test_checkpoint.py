@@ -12,7 +12,7 @@ from stream_ad.detectors.hour import HOUR, is_telling
 from stream_ad.monitor.scorer import Scorer
 from stream_ad.readings.batch import DAY
 from stream_ad.readings.messages import SetAside
-from stream_ad.storage import hours, inbox, incidents, meters, models, rejections, tables
+from stream_ad.storage import hours, inbox, incidents, meters, models, offsets, rejections, tables
 from stream_ad.storage.checkpoint import Checkpoint
 from stream_ad.storage.database import LostRaceError
 from tests.service.rig import GHENT, START, readings, shop
@@ -22,6 +22,7 @@ from tests.service.rig import GHENT, START, readings, shop
 def checkpoint(rig):
     rig.post([{}])
     scorer = Scorer(rig.settings(), Register(SiteSettings(opening_days="mon-sun", tariff=0.004)))
+    rig.write(offsets.register, "readings", "id", {0: 0})
     stamps, values = shop(28)
     results = scorer.feed(readings(GHENT, stamps, values))
     return Checkpoint(
@@ -30,6 +31,7 @@ def checkpoint(rig):
         changes=[meters.Change(GHENT, 0, scorer.save(GHENT), stamps[-1])],
         set_aside=[SetAside("live", 1, "a\0b", None, None, None, "bad_name")],
         inbox_ids=[row.id for row in rig.rows("inbox")],
+        moves=[offsets.Move(rig.write(offsets.claim, "readings", 0), len(stamps))],
         newest_model=0,
     )
 
@@ -45,11 +47,13 @@ def test_what_was_committed_comes_back_bit_for_bit(rig, checkpoint):
     assert rig.read(hours.of_meter, GHENT, 0).tobytes() == checkpoint.results.hours.tobytes()
     assert rig.read(incidents.of_use_since, 0) == checkpoint.results.incidents != []
     assert rig.read(inbox.is_empty)
+    assert rig.rows("offsets")[0].next_offset == 28 * 96
 
 
 @pytest.mark.parametrize(
     ("module", "step"),
     [
+        (offsets, "advance"),
         (inbox, "take"),
         (meters, "compare_and_set"),
         (meters, "write_days"),
@@ -78,7 +82,7 @@ def test_work_on_another_version_of_the_meter_loses(rig, checkpoint, based_on):
     before = rig.everything()
     stale = [checkpoint.changes[0]._replace(based_on=based_on)]
     with pytest.raises(LostRaceError):
-        replace(checkpoint, changes=stale, inbox_ids=()).commit(rig.database)
+        replace(checkpoint, changes=stale, inbox_ids=(), moves=()).commit(rig.database)
     assert rig.everything() == before
 
 
@@ -88,6 +92,14 @@ def test_a_batch_that_another_worker_took_is_not_taken_again(rig, checkpoint):
     with pytest.raises(LostRaceError):
         checkpoint.commit(rig.database)
     assert len(rig.rows("inbox")) == 1
+
+
+def test_work_on_a_partition_that_another_worker_has_claimed_loses(rig, checkpoint):
+    rig.write(offsets.claim, "readings", 0)
+    before = rig.everything()
+    with pytest.raises(offsets.FencedError):
+        checkpoint.commit(rig.database)
+    assert rig.everything() == before
 
 
 def test_hours_scored_by_a_model_that_has_been_replaced_lose(rig, checkpoint):

@@ -9,7 +9,7 @@ from stream_ad.errors import ConfigError, StorageError
 from stream_ad.storage import database, inbox
 from stream_ad.storage.database import BusyError, Database
 from stream_ad.storage.tables import metadata
-from tests.service.rig import database_url
+from tests.service.rig import database_url, only_on
 
 
 def test_the_migrations_build_exactly_the_tables(rig):
@@ -24,21 +24,25 @@ def test_a_database_from_a_newer_release_is_refused(rig):
         rig.database.open()
 
 
-def test_processes_that_start_together_create_the_tables_once(tmp_path):
+@pytest.mark.parametrize("kind", ["sqlite", "postgresql"])
+def test_processes_that_start_together_create_the_tables_once(tmp_path, postgres, kind):
     def start(url):
         with Database(url).open() as opened, opened.read() as connection:
             return inbox.is_empty(connection)
 
+    url = database_url(tmp_path) if kind == "sqlite" else postgres.new_database()
     with ThreadPoolExecutor(4) as pool:
-        assert list(pool.map(start, [database_url(tmp_path)] * 4)) == [True] * 4
+        assert list(pool.map(start, [url] * 4)) == [True] * 4
 
 
+@only_on("sqlite")
 def test_sqlite_syncs_every_commit_to_a_write_ahead_log(rig):
     with rig.database.read() as connection:
         assert connection.exec_driver_sql("PRAGMA journal_mode").scalar() == "wal"
         assert connection.exec_driver_sql("PRAGMA synchronous").scalar() == 2  # FULL
 
 
+@only_on("sqlite")
 def test_a_sqlite_writer_holds_the_lock_from_the_start_and_readers_go_on(rig, monkeypatch):
     monkeypatch.setattr(database, "LOCK_TIMEOUT", 0.05)
     with rig.database.write(), Database(rig.url) as rival:
@@ -61,6 +65,7 @@ def test_a_missing_folder_is_named_with_its_remedy(tmp_path):
         Database(database_url(tmp_path / "nowhere")).open()
 
 
+@only_on("sqlite")
 def test_a_read_only_sqlite_file_is_refused_at_the_start(rig):
     with pytest.raises(StorageError, match="Make the file and its folder writable"):
         Database(f"sqlite:///file:{rig.database.name}?mode=ro&uri=true").open()
@@ -73,6 +78,7 @@ def test_a_file_that_is_no_database_is_left_alone(tmp_path):
     assert (tmp_path / "test.db").read_text() == "store,value\n" * 100
 
 
+@only_on("sqlite")
 def test_a_full_sqlite_disk_rolls_back_and_says_so(rig):
     with (
         pytest.raises(StorageError, match="Free some disk space") as caught,

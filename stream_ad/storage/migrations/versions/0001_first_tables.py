@@ -40,6 +40,7 @@ def upgrade() -> None:
         sa.Column("hour_writes", sa.BigInteger(), nullable=False),
         sa.Column("newest", sa.Double(), nullable=False),
         sa.Column("heard_at", sa.Double(), nullable=True),
+        sa.Column("partition", sa.Integer(), nullable=True),
         sa.Column("last_action", sa.BigInteger(), nullable=False),
         sa.Column("log_from", sa.Integer(), nullable=False),
         sa.Column("spec", sa.Text(), nullable=False),
@@ -201,3 +202,31 @@ def upgrade() -> None:
         sa.ForeignKeyConstraint(["label_id"], ["labels.id"], name=op.f("fk_rewards_label_id")),
         sa.PrimaryKeyConstraint("label_id", name=op.f("pk_rewards")),
     )
+    op.create_table(
+        "offsets",
+        sa.Column("topic", sa.Text(), nullable=False),
+        sa.Column("partition", sa.Integer(), autoincrement=False, nullable=False),
+        sa.Column("topic_id", sa.Text(), nullable=False),
+        sa.Column("epoch", sa.BigInteger(), nullable=False),
+        sa.Column("next_offset", sa.BigInteger(), nullable=False),
+        sa.Column("end_offset", sa.BigInteger(), nullable=False),
+        sa.Column("caught_up_at", sa.Double(), nullable=False),
+        sa.PrimaryKeyConstraint("topic", "partition", name=op.f("pk_offsets")),
+    )
+    op.create_table(
+        "leases",
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("term", sa.Text(), nullable=False),
+        sa.Column("expires_at", sa.Double(), nullable=False),
+        sa.PrimaryKeyConstraint("name", name=op.f("pk_leases")),
+        sa.UniqueConstraint("term", name=op.f("uq_leases_term")),
+    )
+    op.create_index(op.f("ix_rejections_rejected_at"), "rejections", ["rejected_at"], unique=False)
+    for table, order in (("hours", "start"), ("incidents", "start"), ("rejections", "id")):
+        op.create_index(
+            f"ix_{table}_unsent",
+            table,
+            [order],
+            sqlite_where=sa.text("unsent = 1"),
+            postgresql_where=sa.text("unsent"),
+        )

@@ -1,0 +1,67 @@
+"""Whether this process can do its work, and the routes that tell a supervisor."""
+
+import time
+
+import structlog
+from fastapi import FastAPI, HTTPException, Response
+from prometheus_client import CONTENT_TYPE_LATEST, CollectorRegistry, generate_latest
+
+from stream_ad.service.metrics import Metrics
+
+_REMINDER_SECONDS = 60  # Between log lines about one outage.
+
+_log = structlog.get_logger()
+
+
+class Health:
+    """Each job tells of itself, from its own thread."""
+
+    def __init__(self, metrics: Metrics) -> None:
+        self.is_running = False
+        self._waiting: dict[str, str] = {}
+        """What each job that cannot work is waiting for."""
+        self._logged_at: dict[str, float] = {}
+        for name in ("database", "kafka"):
+            metrics.waiting.labels(name).set_function(lambda x=name: x in self._awaited())  # type: ignore[misc]
+
+    def waits(self, job: str, dependency: str, cause: Exception | None = None) -> None:
+        self._waiting[job], now = dependency, time.monotonic()
+        if cause and now >= self._logged_at.get(job, -_REMINDER_SECONDS) + _REMINDER_SECONDS:
+            self._logged_at[job] = now
+            _log.warning("waiting", on=dependency, cause=str(cause))
+
+    def works(self, job: str) -> None:
+        dependency = self._waiting.pop(job, None)
+        if self._logged_at.pop(job, None):
+            _log.info("recovered", on=dependency)
+
+    def check(self) -> bool:
+        """True, or a 503 that says why not. The log has the cause, which may name hosts."""
+        if awaited := self._awaited():
+            raise HTTPException(503, f"Waiting for: {', '.join(awaited)}.")
+        if not self.is_running:
+            raise HTTPException(503, "The service is warming up or stopping.")
+        return True
+
+    def _awaited(self) -> list[str]:
+        return sorted(set(self._waiting.copy().values()))
+
+
+def status_app(health: Health, registry: CollectorRegistry) -> FastAPI:
+    """All that a process without the web role serves."""
+    app = FastAPI(openapi_url=None)
+
+    @app.get("/healthz")
+    async def is_alive() -> dict[str, str]:
+        return {"status": "ok"}
+
+    @app.get("/readyz")
+    async def is_ready() -> dict[str, str]:
+        health.check()
+        return {"status": "ready"}
+
+    @app.get("/metrics")
+    def metrics() -> Response:
+        return Response(generate_latest(registry), media_type=CONTENT_TYPE_LATEST)
+
+    return app

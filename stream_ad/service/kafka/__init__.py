@@ -1,0 +1,1 @@
+"""Readings and answers in from Kafka, and committed rows out to it."""
