@@ -8,6 +8,25 @@ from structlog.typing import Processor
 
 from stream_ad.config.settings import LogSettings
 
+_REPEAT_SECONDS = 60
+
+
+class _Repeats(logging.Filter):
+    """While a broker is away, kafka-python logs the same few errors many times a second."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._shown_at: dict[tuple[str, int], float] = {}
+
+    def filter(self, record: logging.LogRecord) -> bool:
+        if not record.name.startswith("kafka."):
+            return True
+        origin = record.name, record.lineno
+        if record.created - self._shown_at.get(origin, 0.0) < _REPEAT_SECONDS:
+            return False
+        self._shown_at[origin] = record.created
+        return True
+
 
 def configure_logs(settings: LogSettings) -> None:
     shared: list[Processor] = [
@@ -20,6 +39,7 @@ def configure_logs(settings: LogSettings) -> None:
         renderer = structlog.dev.ConsoleRenderer(colors=sys.stderr.isatty())
     formatter = structlog.stdlib.ProcessorFormatter
     handler = logging.StreamHandler()
+    handler.addFilter(_Repeats())
     handler.setFormatter(
         formatter(
             foreign_pre_chain=shared,
