@@ -88,7 +88,8 @@ class Listing:
     ) -> Rows:
         columns = self.query.selected_columns
         order = [columns[name] for name in self.order]
-        query = self.matching(store=wanted.store, meter=wanted.meter).query
+        meter = wanted.meter if "meter" in columns else None  # A mute is for all of a store's.
+        query = self.matching(store=wanted.store, meter=meter).query
         # As literals, or PostgreSQL would round the bounds to fit a column of whole seconds.
         if wanted.since is not None:
             query = query.where(columns[self.time] >= literal(wanted.since))

@@ -1,1 +1,1 @@
-"""The JSON API."""
+"""The JSON API, and the analyst's console on top of it."""

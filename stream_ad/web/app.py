@@ -1,16 +1,20 @@
-"""Puts the routes together, and gives every refusal the same form: `{"detail": sentence}`."""
+"""Puts the routes together. Every refusal is `{"detail": sentence}`, or a page that says it."""
 
+from collections.abc import Mapping
 from functools import partial
 from importlib.metadata import version
 
 import structlog
-from fastapi import FastAPI, Request
+from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
+from pydantic import BaseModel
+from starlette.exceptions import HTTPException
 
 from stream_ad.errors import ConflictError, NotFoundError, StorageError, StreamAdError
-from stream_ad.web import labels, readings, status
+from stream_ad.web import exports, fleet, incidents, labels, queue, readings, sessions, status
 from stream_ad.web.context import Context
+from stream_ad.web.guard import Guard
 from stream_ad.web.limits import BodyLimit
 
 _PREFIX = "/api/v1"
@@ -21,6 +25,10 @@ _MOST_FAULTS = 5  # Named in one refusal.
 _log = structlog.get_logger()
 
 
+class Refusal(BaseModel):
+    detail: str
+
+
 def create_app(context: Context) -> FastAPI:
     app = FastAPI(
         title="stream-ad",
@@ -28,37 +36,56 @@ def create_app(context: Context) -> FastAPI:
         openapi_url=f"{_PREFIX}/openapi.json",
         docs_url=None,  # Both pages load their scripts from a CDN.
         redoc_url=None,
+        responses={
+            "4XX": {"model": Refusal, "description": "Refused, and nothing was stored."},
+            503: {"model": Refusal, "description": "Unavailable for now."},
+        },
     )
     app.state.context = context
     app.add_middleware(BodyLimit)
+    app.add_middleware(Guard, allowed_hosts=context.settings.http.allowed_hosts)
+    for api in (readings, labels, queue, incidents, fleet, exports, sessions):
+        app.include_router(api.router, prefix=_PREFIX)
     app.include_router(status.router)
-    app.include_router(readings.router, prefix=_PREFIX)
-    app.include_router(labels.router, prefix=_PREFIX)
     for kind, code in _STATUS_OF.items():
         app.add_exception_handler(kind, partial(_refuse, code))
+    app.add_exception_handler(HTTPException, _refuse_as_raised)
     app.add_exception_handler(StorageError, _unavailable)
     app.add_exception_handler(RequestValidationError, _invalid)
     return app
 
 
-async def _refuse(code: int, _: Request, error: Exception) -> JSONResponse:
-    return JSONResponse({"detail": str(error)}, code)
+def _refusal(
+    request: Request, code: int, detail: str, headers: Mapping[str, str] | None = None
+) -> Response:
+    # It may quote the sender's own text, which need not be valid Unicode.
+    detail = detail.encode(errors="replace").decode()
+    return JSONResponse({"detail": detail}, code, headers)
 
 
-async def _unavailable(request: Request, error: Exception) -> JSONResponse:
+async def _refuse(code: int, request: Request, error: Exception) -> Response:
+    return _refusal(request, code, str(error))
+
+
+async def _refuse_as_raised(request: Request, error: Exception) -> Response:
+    assert isinstance(error, HTTPException)
+    return _refusal(request, error.status_code, error.detail, error.headers)
+
+
+async def _unavailable(request: Request, error: Exception) -> Response:
     _log.error("request failed", path=request.url.path, cause=str(error))
     detail = "The database is unavailable, and nothing was stored. Try again."
-    return JSONResponse({"detail": detail}, 503, {"Retry-After": str(_RETRY_SECONDS)})
+    return _refusal(request, 503, detail, {"Retry-After": str(_RETRY_SECONDS)})
 
 
-async def _invalid(request: Request, error: Exception) -> JSONResponse:
+async def _invalid(request: Request, error: Exception) -> Response:
     assert isinstance(error, RequestValidationError)
     faults = dict.fromkeys(
         f"{'.'.join(map(str, fault['loc'][1:] or fault['loc']))}: "
         f"{fault['msg'].removeprefix('Value error, ')}."
         for fault in error.errors()[:_MOST_FAULTS]
     )
-    if request.method == "POST" and "json" not in request.headers.get("content-type", ""):
+    in_body = any(fault["loc"][0] == "body" for fault in error.errors())
+    if in_body and "json" not in request.headers.get("content-type", ""):
         faults = {"Send JSON, with the header Content-Type: application/json.": None}
-    # A field's name is the sender's own text, and need not be valid Unicode.
-    return JSONResponse({"detail": " ".join(faults).encode(errors="replace").decode()}, 422)
+    return _refusal(request, 422, " ".join(faults))

@@ -11,14 +11,20 @@ from pydantic import (
     BeforeValidator,
     ConfigDict,
     Field,
+    computed_field,
     model_validator,
 )
 
 from stream_ad.incidents.incident import Kind, Severity
 from stream_ad.labeling.questions import Verdict
 from stream_ad.readings.batch import DEFAULT_METER, LONGEST_NAME, MeterKey
+from stream_ad.storage.reviews import Remarks
+from stream_ad.web.limits import NOTE_CHARACTERS
+from stream_ad.web.links import incident_path
 
 Name = Annotated[str, Field(min_length=1, max_length=LONGEST_NAME, pattern=r"^[^\x00-\x1f\x7f]*$")]
+Note = Annotated[str, Field(max_length=NOTE_CHARACTERS, pattern=r"^[^\x00-\x08\x0e-\x1f]*$")]
+Serial = Annotated[int, Field(ge=0, lt=2**63)]
 Status = Literal["open", "answered", "expired"]
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
@@ -26,11 +32,18 @@ _LAST = datetime(2200, 1, 1, tzinfo=UTC)  # Later than any reading, and safe to 
 
 Moment = Annotated[AwareDatetime, Field(ge=_EPOCH, lt=_LAST)]
 """A time in a request, which needs its offset."""
-_Time = Annotated[datetime, BeforeValidator(lambda seconds: _EPOCH + timedelta(seconds=seconds))]
+
+
+def _from_seconds(value: float | datetime) -> datetime:
+    return value if isinstance(value, datetime) else _EPOCH + timedelta(seconds=value)
+
+
+Time = Annotated[datetime, BeforeValidator(_from_seconds)]
+"""A time in a reply, made from UTC seconds."""
 # Worked out in single precision: 0.3 should not read as 0.30000001192092896.
-_Single = Annotated[float, AfterValidator(lambda value: float(str(np.float32(value))))]
+Single = Annotated[float, AfterValidator(lambda value: float(str(np.float32(value))))]
 # Nor should a sum of shares read as 179.00000000000003.
-_Sum = Annotated[float, AfterValidator(lambda value: float(f"{value:.12g}"))]
+Sum = Annotated[float, AfterValidator(lambda value: float(f"{value:.12g}"))]
 _Item = TypeVar("_Item")
 
 
@@ -39,68 +52,94 @@ class Page(BaseModel, Generic[_Item]):
     next: str | None
 
 
-class _OfMeter(BaseModel):
+class OfMeter(BaseModel):
     store: str
     meter: str
 
 
-class Hour(_OfMeter):
-    hour: _Time
-    total: _Sum | None
-    coverage: _Single
-    expected: _Single | None
-    score: _Single | None
-    current_score: _Single | None
+class Hour(OfMeter):
+    hour: Time
+    total: Sum | None
+    coverage: Single
+    expected: Single | None
+    score: Single | None
+    current_score: Single | None
     model: int
 
 
-class Incident(_OfMeter):
+class Incident(OfMeter):
     id: str
     kind: Kind
     severity: Severity
-    start: _Time
-    end: _Time | None
-    detected_at: _Time
+    start: Time
+    end: Time | None
+    detected_at: Time
     reason: str
-    excess: _Sum | None
+    excess: Sum | None
     unit: str
-    cost: _Sum | None
-    cost_per_day: _Sum | None
+    cost: Sum | None
+    cost_per_day: Sum | None
     currency: str
     imported: bool
+    acknowledged_at: Time | None = None
+    acknowledged_by: str | None = None
+    verdict: Verdict | None = None
+    """`anomalous` once confirmed, and `normal` once dismissed."""
+    label_id: int | None = None
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def path(self) -> str:
+        """Where the console shows it."""
+        return incident_path(self.id)
 
 
-class Question(_OfMeter):
+class Question(OfMeter):
     id: str
-    hour: _Time
-    asked_at: _Time
-    expires_at: _Time
+    hour: Time
+    asked_at: Time
+    expires_at: Time
     arm: str
-    score: _Single
+    score: Single
     verdict: Verdict | None
     label_id: int | None
     reward: float | None
 
 
-class Label(_OfMeter):
+class Label(OfMeter):
     id: int
-    start: _Time
-    end: _Time
+    start: Time
+    end: Time
     verdict: Verdict
     question_id: str | None
+    incident_id: str | None
+    cause: str | None
+    note: str | None
     analyst: str | None
-    created_at: _Time
+    created_at: Time
     reward: float | None
-    revoked_at: _Time | None
+    revoked_at: Time | None
     revoked_by: str | None
 
 
-class NewNormal(_OfMeter):
+class NewNormal(OfMeter):
     id: int
-    since: _Time
+    since: Time
     analyst: str | None
-    created_at: _Time
+    created_at: Time
     applied: bool
+
+
+class Mute(BaseModel):
+    id: int
+    store: str
+    start: Time
+    end: Time
+    note: str | None
+    analyst: str | None
+    created_at: Time
+    lifted_at: Time | None
+    lifted_by: str | None
 
 
 class Refused(BaseModel):
@@ -116,7 +155,7 @@ class Refused(BaseModel):
 class Rejection(Refused):
     id: int
     source: str | None
-    rejected_at: _Time
+    rejected_at: Time
 
 
 class Receipt(BaseModel):
@@ -125,14 +164,14 @@ class Receipt(BaseModel):
     rejected: list[Refused]
 
 
-class _Request(BaseModel):
+class SignedRequest(BaseModel):
     # A misspelt `strat` must not quietly label another span than was meant.
     model_config = ConfigDict(extra="forbid")
 
     analyst: Name | None = None
 
 
-class _MeterRequest(_Request):
+class _MeterRequest(SignedRequest):
     store: Name
     meter: Name = DEFAULT_METER
 
@@ -141,13 +180,22 @@ class _MeterRequest(_Request):
         return MeterKey(self.store, self.meter)
 
 
-class AnswerRequest(_Request):
+class RemarkedRequest(SignedRequest):
+    cause: Name | None = None
+    note: Note | None = None
+
+    @property
+    def remarks(self) -> Remarks:
+        return Remarks(self.cause, self.note or None)
+
+
+class AnswerRequest(RemarkedRequest):
     verdict: Verdict
     start: Moment | None = None
     end: Moment | None = None
 
 
-class LabelRequest(_MeterRequest):
+class LabelRequest(_MeterRequest, RemarkedRequest):
     verdict: Verdict
     start: Moment
     end: Moment
@@ -161,3 +209,10 @@ class LabelRequest(_MeterRequest):
 
 class NewNormalRequest(_MeterRequest):
     since: Moment
+
+
+class MuteRequest(SignedRequest):
+    store: Name
+    start: Moment | None = None
+    end: Moment
+    note: Note | None = None

@@ -1,7 +1,8 @@
 """The query parameters that every list takes."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Annotated, Any
+from typing import Annotated, Any, TypeVar
 
 from fastapi import Depends, Query
 
@@ -9,6 +10,8 @@ from stream_ad.storage.listings import Filter, Listing
 from stream_ad.web.context import AppContext
 from stream_ad.web.items import Moment, Name
 from stream_ad.web.limits import DEFAULT_PAGE_ITEMS, PAGE_ITEMS
+
+_Item = TypeVar("_Item")
 
 
 @dataclass
@@ -20,6 +23,7 @@ class _Paging:
     until: Annotated[Moment | None, Query(description="Exclusive.")] = None
     cursor: Annotated[str | None, Query(description="The last page's `next`.")] = None
     limit: Annotated[int, Query(ge=1, le=PAGE_ITEMS)] = DEFAULT_PAGE_ITEMS
+    newest_first: bool = False
 
     def page(self, listing: Listing) -> dict[str, Any]:
         since, until = (
@@ -27,7 +31,24 @@ class _Paging:
         )
         wanted = Filter(self.store, self.meter, since, until)
         with self.context.database.read() as connection:
-            return listing.page(connection, wanted, self.cursor, self.limit)._asdict()
+            return listing.page(
+                connection, wanted, self.cursor, self.limit, newest_first=self.newest_first
+            )._asdict()
 
 
 Paging = Annotated[_Paging, Depends()]
+
+
+@dataclass
+class Window:
+    """A page of a ranking. Its order can change, so its cursor is just a count of items."""
+
+    cursor: Annotated[int, Query(ge=0, lt=2**31, description="The last page's `next`.")] = 0
+    limit: Annotated[int, Query(ge=1, le=PAGE_ITEMS)] = DEFAULT_PAGE_ITEMS
+
+    def cut(self, ranked: Sequence[_Item]) -> tuple[Sequence[_Item], str | None]:
+        end = self.cursor + self.limit
+        return ranked[self.cursor : end], str(end) if end < len(ranked) else None
+
+
+Windowing = Annotated[Window, Depends()]

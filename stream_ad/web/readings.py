@@ -1,21 +1,21 @@
 """Routes for readings, and for what the scorer made of them."""
 
 import time
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
 from fastapi import APIRouter, Depends, HTTPException, Request
 
-from stream_ad.incidents.incident import Kind
 from stream_ad.readings.batch import Reason
 from stream_ad.readings.messages import Decoder, split
 from stream_ad.storage import inbox, listings
 from stream_ad.storage.admission import Admission
 from stream_ad.web import items
+from stream_ad.web.access import MAY_READ, MAY_SEND
 from stream_ad.web.context import AppContext
 from stream_ad.web.limits import BATCH_READINGS
 from stream_ad.web.paging import Paging
 
-router = APIRouter()
+router = APIRouter(tags=["readings"])
 
 _READING = {
     "type": "object",
@@ -38,6 +38,7 @@ async def _raw_body(request: Request) -> bytes:
 @router.post(
     "/readings",
     status_code=202,
+    dependencies=MAY_SEND,
     response_model=items.Receipt,
     openapi_extra={"requestBody": {"content": {"application/json": {"schema": _BODY}}}},
 )
@@ -60,22 +61,13 @@ def post_readings(body: Annotated[bytes, Depends(_raw_body)], context: AppContex
     return {"queued": len(messages) - len(refused), "rejected": refused}
 
 
-@router.get("/hours", response_model=items.Page[items.Hour])
+@router.get("/hours", response_model=items.Page[items.Hour], dependencies=MAY_READ)
 def list_hours(store: items.Name, paging: Paging) -> Any:
     """One store's closed hours, by meter and then by time."""
     return paging.page(listings.HOURS.matching(store=store))
 
 
-@router.get("/incidents", response_model=items.Page[items.Incident])
-def list_incidents(
-    paging: Paging, kind: Kind | None = None, status: Literal["open", "ended"] | None = None
-) -> Any:
-    """Incidents, by their start."""
-    has_ended = None if status is None else status == "ended"
-    return paging.page(listings.INCIDENTS.matching(kind=kind).having("end", has_ended))
-
-
-@router.get("/rejections", response_model=items.Page[items.Rejection])
+@router.get("/rejections", response_model=items.Page[items.Rejection], dependencies=MAY_READ)
 def list_rejections(paging: Paging, reason: Reason | None = None) -> Any:
     """The readings that were set aside, oldest first."""
     return paging.page(listings.REJECTIONS.matching(reason=reason))

@@ -1,24 +1,13 @@
-"""Routes for supervisors, Prometheus and a first visit."""
+"""Routes for supervisors and Prometheus."""
 
 from fastapi import APIRouter, HTTPException, Response
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 
 from stream_ad.storage import inbox
+from stream_ad.web.access import MAY_READ
 from stream_ad.web.context import AppContext
 
-router = APIRouter()
-
-_LISTS = ("questions", "incidents", "labels", "new-normals", "rejections")
-
-
-@router.get("/", include_in_schema=False)
-async def index() -> Response:
-    paths = [*(f"api/v1/{name}" for name in _LISTS), "api/v1/openapi.json", "metrics"]
-    links = "".join(f'<li><a href="{path}">/{path}</a>' for path in paths)
-    page = (
-        f'<!doctype html><html lang="en"><title>stream-ad</title><h1>stream-ad</h1><ul>{links}</ul>'
-    )
-    return Response(page, media_type="text/html")
+router = APIRouter(tags=["status"])
 
 
 @router.get("/healthz")
@@ -37,6 +26,6 @@ def is_ready(context: AppContext) -> dict[str, str]:
     return {"status": "ready"}
 
 
-@router.get("/metrics", response_class=Response)
+@router.get("/metrics", response_class=Response, dependencies=MAY_READ)
 def metrics(context: AppContext) -> Response:
     return Response(generate_latest(context.metrics), media_type=CONTENT_TYPE_LATEST)

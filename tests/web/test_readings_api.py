@@ -64,7 +64,9 @@ def test_a_batch_past_the_limit_is_refused_whole(api, rig):
 
 
 def test_a_body_past_the_limit_is_refused_before_it_is_sent(api):
-    head = f"POST /api/v1/readings HTTP/1.1\r\nHost: x\r\nContent-Length: {BODY_BYTES + 1}\r\n"
+    head = (
+        f"POST /api/v1/readings HTTP/1.1\r\nHost: localhost\r\nContent-Length: {BODY_BYTES + 1}\r\n"
+    )
     with socket.create_connection(("127.0.0.1", api.base_url.port), DEADLINE) as connection:
         connection.sendall(f"{head}Connection: close\r\n\r\n".encode())
         with connection.makefile() as stream:
@@ -142,6 +144,5 @@ def test_the_metrics_count_what_the_database_holds(api, rig):
     assert (values["stream_ad_meters"], values["stream_ad_inbox_readings"]) == (1, 96)
 
 
-def test_the_first_page_leads_to_a_description_of_the_api(api):
-    assert 'href="api/v1/openapi.json"' in api.get(api.base_url.join("/")).text
+def test_the_api_describes_itself(api):
     assert "/api/v1/questions/{id}/answer" in api.get("/openapi.json").json()["paths"]

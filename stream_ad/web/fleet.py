@@ -1,0 +1,85 @@
+"""Routes that only read: stores, their history, waste, and how the learning goes."""
+
+import time
+from typing import Annotated
+
+from fastapi import APIRouter, HTTPException, Query
+
+from stream_ad.readings.batch import DAY, DEFAULT_METER, LONGEST_NAME, MeterKey
+from stream_ad.storage import meters
+from stream_ad.web import items
+from stream_ad.web.access import MAY_READ
+from stream_ad.web.context import AppContext
+from stream_ad.web.limits import HISTORY_DAYS
+from stream_ad.web.paging import Windowing
+from stream_ad.web.views.history import History, history
+from stream_ad.web.views.learning import Learning, learning
+from stream_ad.web.views.stores import State, Stores, stores
+from stream_ad.web.views.suggestion import Suggestion, suggestion_for
+from stream_ad.web.views.waste import Month, Waste, waste
+
+router = APIRouter(tags=["fleet"], dependencies=MAY_READ)
+
+Search = Annotated[str, Query(max_length=LONGEST_NAME, description="Words of a name or region.")]
+
+_DEFAULT_SPAN = 7 * DAY
+
+
+@router.get("/stores")
+def list_stores(
+    context: AppContext, window: Windowing, q: Search = "", state: State | None = None
+) -> Stores:
+    """Stores by name, with each meter's state."""
+    with context.database.read() as connection:
+        return stores(connection, time.time(), window, search=q, state=state)
+
+
+@router.get("/history")
+def get_history(
+    context: AppContext,
+    store: items.Name,
+    meter: items.Name = DEFAULT_METER,
+    since: items.Moment | None = None,
+    until: items.Moment | None = None,
+) -> History:
+    """A meter's use in as much detail as a chart can show. By default its last week."""
+    key = MeterKey(store, meter)
+    with context.database.read() as connection:
+        stored = meters.require(connection, key)
+        end = until.timestamp() if until else (stored.newest or time.time()) + 1
+        start = since.timestamp() if since else end - _DEFAULT_SPAN
+        if not 0 < end - start <= HISTORY_DAYS * DAY:
+            raise HTTPException(
+                422, f"until: it must be later than since, by at most {HISTORY_DAYS:,} days."
+            )
+        return history(connection, key, stored.spec, start, end)
+
+
+@router.get("/new-normals/suggestion")
+def suggest_new_normal(
+    context: AppContext, store: items.Name, meter: items.Name = DEFAULT_METER
+) -> Suggestion | None:
+    """The date from which a meter's daily use has stayed at another level, or null."""
+    with context.database.read() as connection:
+        return suggestion_for(connection, MeterKey(store, meter))
+
+
+@router.get("/waste")
+def list_waste(
+    context: AppContext,
+    window: Windowing,
+    store: items.Name | None = None,
+    month: Month | None = None,
+) -> items.Page[Waste]:
+    """Excess and cost per store and local month: the newest month first, then by cost."""
+    with context.database.read() as connection:
+        rows = waste(connection, store=store, first_month=month)
+    page, cursor = window.cut([row for row in rows if month in (None, row.month)])
+    return items.Page(items=[Waste(**row._asdict()) for row in page], next=cursor)
+
+
+@router.get("/learning")
+def get_learning(context: AppContext) -> Learning:
+    """The budget, each arm's pulls and rewards by day, and the estimated precision."""
+    with context.database.read() as connection:
+        return learning(connection, context.settings.labels, time.time())

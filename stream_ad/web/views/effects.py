@@ -1,0 +1,51 @@
+"""What a label changed: its hours' score as first given, and by the newest model."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from pydantic import BaseModel
+from sqlalchemy import Connection
+
+from stream_ad.config import Settings
+from stream_ad.detectors.registry import make_detector
+from stream_ad.storage import labels, models
+from stream_ad.web import items
+
+_SAMPLE = 24  # Hours of a long span, evenly spaced. Scoring a year for each label would be slow.
+
+
+class Effect(BaseModel):
+    label_id: int
+    hours: int
+    """How many scored hours it covers."""
+    learned: bool
+    """Whether the newest model was trained with it."""
+    score_before: items.Single | None
+    score_now: items.Single | None
+    """Other labels have a say in this too. Null while the label is not learned."""
+
+
+def of_labels(connection: Connection, settings: Settings, ids: Sequence[int]) -> list[Effect]:
+    """Unknown ids are left out."""
+    stored = models.newest(connection)
+    if stored and stored.recipe != models.recipe_of(settings):
+        stored = None  # Another detector's, which the learner is about to replace.
+    model = make_detector(settings).load(stored.state) if stored else None
+    found = []
+    for label in sorted(labels.load(connection, ids), key=lambda label: label.id):
+        count = len(label.hours)
+        sample = label.hours.take(np.linspace(0, count - 1, min(count, _SAMPLE)).astype(int))
+        is_learned = stored is not None and label.id in stored.label_ids
+        # An hour that only late readings completed was never given a score.
+        given = np.where(np.isnan(sample["score"]), sample["prior"], sample["score"])
+        now = model.score(sample) if model and is_learned and count else None
+        found.append(
+            Effect(
+                label_id=label.id,
+                hours=count,
+                learned=is_learned,
+                score_before=float(given.mean()) if count else None,
+                score_now=None if now is None else float(now.mean()),
+            )
+        )
+    return found
