@@ -11,9 +11,11 @@ from stream_ad.readings.batch import HOUR, MINUTE
 _SLOT = 5 * MINUTE
 _DURATIONS = (2, 3, 5, 8)  # In slots. The longer a flow lasts, the less it takes.
 _KEPT = 0.996  # Of a peak, each day: long enough to remember a monthly floor scrubbing.
-_NEAR = 2  # Hours either side that count as the same time of day, across clock changes too.
-_MARGIN = 1.7  # Over the peak at this time of day. The peak at any time must be passed too.
-_LEAST = 0.55  # Of the ten-minute peak.
+_NEAR = 1  # Hours either side that count as the same time of day, across clock changes too.
+# A limit is the highest of these multiples of a peak:
+_MARGIN = 1.9  # for as long, at this time of day;
+_ANYTIME = 0.7  # for as long, at any time;
+_LEAST = 0.5  # for ten minutes, at any time.
 _FIRST_HOURS = 72
 _YOUTH = 7 * 24.0  # Limits start higher, as the rare uses are yet to show themselves.
 _LONGEST_USE = 12  # Slots. A flow that stopped by itself within them is learned as a use.
@@ -29,7 +31,7 @@ BURST_STATE = np.dtype(
         ("peaks", "f4", (24, _COUNT)),  # [UTC hour of the day, duration]
         ("pending", "f4", _COUNT),  # Peaks of the present flow, learned unless it is a burst.
         ("limits", "f4", _COUNT),
-        ("usual", "f4", _COUNT),  # The peaks at any time of day.
+        ("usual", "f4", _COUNT),  # The peaks at this time of day.
         ("hour", "i4"),
         ("hours", "i4"),
         ("over", "i4"),  # Slots since the flow went over a limit, or 0.
@@ -121,7 +123,7 @@ def _begin_hour(state: Record, hour: int) -> None:
     state.hour = hour
     if state.over:
         return
-    state.hours += 1
+    state.hours, highest = state.hours + 1, 0.0
     for index in range(_COUNT):
         state.peaks[hour % 24, index] *= _KEPT
         near = anytime = 0.0
@@ -130,8 +132,8 @@ def _begin_hour(state: Record, hour: int) -> None:
             anytime = max(anytime, peak)
             if offset <= _NEAR or offset >= 24 - _NEAR:
                 near = max(near, peak)
-        state.usual[index] = anytime
+        state.usual[index], highest = near, max(highest, anytime)
         # A tap that usually runs for ten minutes will one day be left on for thirty.
-        limit = max(_MARGIN * near, anytime, _LEAST * state.usual[0])
+        limit = max(_MARGIN * near, _ANYTIME * anytime, _LEAST * highest)
         if state.hours >= _FIRST_HOURS:
             state.limits[index] = limit * (1 + _YOUTH / state.hours)

@@ -77,7 +77,7 @@ class Episode:
             case "unit_change":
                 return f"{flow} {since}, where {usual} is usual: the unit seems to have changed."
             case "burst" if self.weight < 1:
-                return f"{flow} {since}, where the usual peak is {usual}."
+                return f"{flow} {since}, where {usual} is the usual peak at that hour."
             case "continuous_flow" if self.usual == 0:
                 return f"A flow of {flow} that has not stopped {since}, where 0 is usual."
             case _:
