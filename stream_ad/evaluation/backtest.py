@@ -55,7 +55,7 @@ def backtest(
         staged_folder(Path(out)) as folder,
         tempfile.TemporaryDirectory(dir=folder) as scratch,
     ):
-        anomalous = _anomalous_hours(source, register) if options.truth else None
+        anomalous = anomalous_hours(source, register) if options.truth else None
         analyst = None
         if anomalous is not None:
             analyst = Analyst(anomalous, wrong_share=wrong_answers, seed=settings.seed)
@@ -105,7 +105,7 @@ def _write_tables(folder: Path, outcome: Outcome) -> None:
     write_csv(folder / "rejected.csv", [outcome.rejected], outcome.rejected.columns)
 
 
-def _anomalous_hours(source: ReadingFiles, register: Register) -> pl.DataFrame:
+def anomalous_hours(source: ReadingFiles, register: Register) -> pl.DataFrame:
     """`store, meter, hour` of each hour with an anomalous reading."""
     parts = [pl.DataFrame(schema={"store": pl.String, "meter": pl.String, "hour": pl.Int64})]
     for (store, meter), marked in source.truth().group_by("store", "meter"):
