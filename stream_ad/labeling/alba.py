@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from stream_ad.arrays import Arrays, Ints
+from stream_ad.arrays import Arrays, Floats, Ints
 from stream_ad.labeling.domain_clusters import DomainClusters
 from stream_ad.labeling.interface import Lesson, Pick, Round
 from stream_ad.labeling.questions import Question
@@ -20,6 +20,11 @@ REWARDS = {"cosine": cosine_reward, "entropy": entropy_reward}
 UNDECIDED = 0.5
 
 _NAME_ENDING = re.compile(r" (\d\d):00 cluster (\d+)\Z")
+
+
+def certainty(scores: Floats) -> Floats:
+    """Uncertainty sampling asks about the hour for which this is least."""
+    return np.abs(scores - UNDECIDED)
 
 
 class Arm(NamedTuple):
@@ -137,5 +142,5 @@ class AlbaStrategy:
 
     def _select(self, rows: Ints, round: Round) -> int:
         if self._selection == "uncertainty":
-            return int(rows[np.abs(round.scores[rows] - UNDECIDED).argmin()])
+            return int(rows[certainty(round.scores[rows]).argmin()])
         return int(round.rng.choice(rows))

@@ -5,6 +5,8 @@ The cosine and entropy rewards are equations 2 and 1 of Vercruyssen, Perini, Mee
 a domain's scores before and after the label. They measure change, not gain: a wrong label pays too.
 """
 
+import math
+
 import numpy as np
 
 from stream_ad.arrays import Bools, Floats
@@ -15,16 +17,19 @@ CONTAMINATION = 0.1
 
 def predicted_labels(scores: Floats) -> Bools:
     """The top tenth. Scores that tie across the cut are all normal, so order plays no part."""
-    anomalous: Bools = scores > np.quantile(scores, 1 - CONTAMINATION)
+    # The same cut as np.quantile's, which takes ten times as long.
+    highest_normal = int((1 - CONTAMINATION) * (len(scores) - 1))
+    anomalous: Bools = scores > np.partition(scores, highest_normal)[highest_normal]
     return anomalous
 
 
 def cosine_reward(before: Floats, after: Floats) -> float:
     """One minus the cosine between the predicted labels."""
     old, new = predicted_labels(before), predicted_labels(after)
-    if not (old.any() and new.any()):
-        return float(old.any() or new.any())
-    return float(1 - (old & new).sum() / np.sqrt(old.sum() * new.sum()))
+    olds, news, both = (int(np.count_nonzero(labels)) for labels in (old, new, old & new))
+    if not (olds and news):
+        return float(olds != news)
+    return 1 - both / math.sqrt(olds * news)
 
 
 def entropy_reward(before: Floats, after: Floats) -> float:

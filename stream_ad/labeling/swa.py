@@ -4,6 +4,7 @@ Levine, Crammer and Mannor, "Rotting bandits", NeurIPS 2017.
 """
 
 import math
+from collections import defaultdict
 from collections.abc import Hashable, Sequence
 from typing import Generic, TypeVar
 
@@ -33,6 +34,9 @@ class SWA(Generic[Arm]):
         self.horizon, self.noise = horizon, noise
         self.pulls = 0
         self._rewards: dict[Arm, list[float | None]] = {}
+        # A pull changes one arm's place in the queue, so the others' are kept.
+        self._window = 1
+        self._turns: defaultdict[Arm, tuple[int, float]] = defaultdict(lambda: (0, 0.0))
 
     def window(self, arms: int) -> int:
         """M = ⌈(4·σ·T / K)^(2/3) · ln(√2·T)^(1/3)⌉, for K arms and the horizon T."""
@@ -42,17 +46,10 @@ class SWA(Generic[Arm]):
     def rank(self, arms: Sequence[Arm]) -> list[Arm]:
         """The arms that exist now, the next to pull first. Ties keep the order given."""
         window = self.window(max(len(arms), 1))
-
-        def turn(arm: Arm) -> tuple[int, float]:
-            rewards = self._rewards.get(arm, ())
-            if len(rewards) < window:
-                return len(rewards), 0.0
-            # An arm whose last M pulls all lack a reward counts as 0, or it could hold the lead
-            # for ever without paying.
-            known = [reward for reward in rewards[-window:] if reward is not None]
-            return window, -sum(known) / max(len(known), 1)
-
-        return sorted(arms, key=turn)
+        if window != self._window:
+            self._window = window
+            self._turns.update({arm: self._turn(arm) for arm in self._rewards})
+        return sorted(arms, key=self._turns.__getitem__)
 
     def choose(self, arms: Sequence[Arm]) -> Arm:
         return self.rank(arms)[0]
@@ -60,7 +57,18 @@ class SWA(Generic[Arm]):
     def record(self, arm: Arm, reward: float | None) -> None:
         """Count a pull. One that has no reward, or none yet, still uses the arm's turn."""
         self._rewards.setdefault(arm, []).append(reward)
+        self._turns[arm] = self._turn(arm)
         self.pulls += 1
+
+    def _turn(self, arm: Arm) -> tuple[int, float]:
+        """Sorts the arms that are still opening first, and the others by falling mean reward."""
+        rewards = self._rewards[arm]
+        if len(rewards) < self._window:
+            return len(rewards), 0.0
+        # An arm whose last M pulls all lack a reward counts as 0, or it could hold the lead
+        # for ever without paying.
+        known = [reward for reward in rewards[-self._window :] if reward is not None]
+        return self._window, -sum(known) / max(len(known), 1)
 
 
 class WrappedSWA(Generic[Arm]):
