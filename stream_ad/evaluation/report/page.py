@@ -2,16 +2,12 @@
 
 from collections.abc import Sequence
 from datetime import datetime
-from importlib.resources import files
 from typing import Any
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
-from markupsafe import Markup
-
-from stream_ad.evaluation import wording
 from stream_ad.evaluation.outcome import Outcome
 from stream_ad.evaluation.quality import SETTLING
 from stream_ad.evaluation.report import arms, incidents, series
+from stream_ad.evaluation.report.template import render_page
 from stream_ad.readings.batch import DAY, Reason
 
 _REJECTIONS = {
@@ -36,24 +32,9 @@ def render_report(outcome: Outcome, summary: dict[str, Any], sources: Sequence[s
     ranked = incidents.ranked(outcome)
     suggested = [(row["store"], row["meter"]) for row in summary["new_normal_suggestions"]]
     charted = series.most_eventful(outcome, ranked, suggested)
-    environment = Environment(
-        loader=PackageLoader(__package__, "assets"),
-        autoescape=True,
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
-    environment.filters |= {
-        "amount": wording.amount,
-        "counted": wording.counted,
-        "day": wording.day,
-        "money": wording.money,
-        "percent": wording.percent,
-        "words": wording.title,
-        "whole": "{:,}".format,
-    }
-    return environment.get_template("report.html").render(
+    return render_page(
+        __package__,
+        "report",
         summary=summary,
         sources=sources,
         period=_period(outcome),
@@ -68,9 +49,6 @@ def render_report(outcome: Outcome, summary: dict[str, Any], sources: Sequence[s
             "spending": arms.spending(outcome.questions),
             "periods": summary.get("quality_by_period", []),
         },
-        style=_trusted(__package__, "assets/report.css"),
-        plotly=_trusted("plotly", "package_data/plotly.min.js"),
-        script=_trusted(__package__, "assets/report.js"),
     )
 
 
@@ -82,8 +60,3 @@ def _period(outcome: Outcome) -> tuple[datetime, datetime]:
         for row in (hours["hour"].arg_min(), hours["hour"].arg_max())
     )
     return incidents.local(first, "hour", outcome), incidents.local(last, "hour", outcome)
-
-
-def _trusted(package: str, path: str) -> Markup:
-    """An installed file, to go into the page as it is."""
-    return Markup(files(package).joinpath(path).read_text(encoding="utf-8"))
