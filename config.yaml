@@ -24,6 +24,13 @@ kafka:
   # sasl_mechanism: SCRAM-SHA-512     # Or SCRAM-SHA-256, or PLAIN.
   # username: stream-ad               # Its password: STREAM_AD_KAFKA__PASSWORD
 
+alerts:
+  # alertmanagers: [http://alertmanager-1:9093, http://alertmanager-2:9093]  # Each gets every alert.
+  # console_url: https://meters.example.com  # For the link in an alert. Default: the local one.
+  resend_seconds: 60  # Also the least time for which an alert fires.
+  # ca_file: /etc/alertmanager/ca.pem  # Default: the system's authorities.
+  # username: stream-ad                # Its password: STREAM_AD_ALERTS__PASSWORD
+
 retention:
   history_days: 1100  # Readings, hours and ended incidents, back from each meter's newest reading.
   rejection_days: 90

@@ -1,9 +1,11 @@
 """Every setting, with its default and its limits. config.yaml says what each one does."""
 
+import re
 from pathlib import Path
 from typing import Annotated, Literal, Self
+from urllib.parse import urlsplit
 
-from pydantic import BeforeValidator, Field, SecretStr, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, SecretStr, model_validator
 
 from stream_ad.config.stores import Section, SiteSettings, StoreSettings, Zone
 
@@ -13,6 +15,15 @@ def _listed(value: object) -> object:
     return [item.strip() for item in value.split(",")] if isinstance(value, str) else value
 
 
+def _web_address(text: str) -> str:
+    host = r"([\w-]{1,63}(\.[\w-]{1,63})*\.?|\[[0-9a-f:.]+\])"
+    is_plain = re.fullmatch(rf"https?://{host}(:\d+)?(/[\w./~%-]*)?", text, re.ASCII | re.I)
+    if not is_plain or urlsplit(text).port == 0:
+        raise ValueError("use http://host:port or https://host/path, without a login or a query")
+    return text.rstrip("/")
+
+
+_Url = Annotated[str, AfterValidator(_web_address)]
 _Topic = Annotated[str, Field(pattern=r"^[A-Za-z0-9._-]{1,120}$")]
 _Server = Annotated[str, Field(pattern=r"^([\w.-]+|\[[0-9A-Fa-f:.]+\])(:\d{1,5})?$")]
 
@@ -73,6 +84,24 @@ class KafkaSettings(Section):
         return self
 
 
+class AlertSettings(Section):
+    alertmanagers: Annotated[tuple[_Url, ...], BeforeValidator(_listed)] = ()
+    console_url: _Url | None = None
+    resend_seconds: Annotated[float, Field(ge=1, le=900)] = 60
+    ca_file: Path | None = None
+    username: str | None = None
+    password: SecretStr | None = None
+
+    @model_validator(mode="after")
+    def _is_complete(self) -> Self:
+        if bool(self.username) != bool(self.password):
+            raise ValueError(
+                "a login needs both username and password. "
+                "Give the latter in STREAM_AD_ALERTS__PASSWORD"
+            )
+        return self
+
+
 class RetentionSettings(Section):
     # A new normal is learned from up to 56 days of stored hours.
     history_days: Annotated[int, Field(ge=60, le=36_500)] = 1100
@@ -117,6 +146,7 @@ class IncidentSettings(Section):
 class Settings(Section):
     database: DatabaseSettings = DatabaseSettings()
     kafka: KafkaSettings = KafkaSettings()
+    alerts: AlertSettings = AlertSettings()
     retention: RetentionSettings = RetentionSettings()
     failover_seconds: Annotated[float, Field(ge=1, le=120)] = 15
     http: HttpSettings = HttpSettings()

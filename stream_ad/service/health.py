@@ -1,11 +1,14 @@
 """Whether this process can do its work, and the routes that tell a supervisor."""
 
 import time
+from collections.abc import Awaitable
+from typing import cast
 
 import structlog
-from fastapi import FastAPI, HTTPException, Response
+from fastapi import FastAPI, HTTPException, Request, Response
 from prometheus_client import CONTENT_TYPE_LATEST, CollectorRegistry, generate_latest
 
+from stream_ad.errors import StorageError
 from stream_ad.service.metrics import Metrics
 
 _REMINDER_SECONDS = 60  # Between log lines about one outage.
@@ -62,6 +65,23 @@ def status_app(health: Health, registry: CollectorRegistry) -> FastAPI:
 
     @app.get("/metrics")
     def metrics() -> Response:
-        return Response(generate_latest(registry), media_type=CONTENT_TYPE_LATEST)
+        return _exposition(registry)
 
     return app
+
+
+def keep_metrics_in_outages(app: FastAPI, metrics: Metrics) -> None:
+    """Without the database no token can be checked, so `/metrics` gives those that need none."""
+    refuse = app.exception_handlers[StorageError]
+
+    async def handle(request: Request, error: Exception) -> Response:
+        if request.url.path != "/metrics":
+            return await cast(Awaitable[Response], refuse(request, error))
+        metrics.database_up.set(0)
+        return _exposition(metrics.registry)
+
+    app.add_exception_handler(StorageError, handle)
+
+
+def _exposition(registry: CollectorRegistry) -> Response:
+    return Response(generate_latest(registry), media_type=CONTENT_TYPE_LATEST)

@@ -1,101 +1,75 @@
-"""The service's Prometheus metrics. None has a series per store."""
+"""The Prometheus metrics of this process. Those of the whole database are in `gauges`."""
 
-import time
-from collections.abc import Iterator
-from typing import get_args
+from functools import partial
+from importlib.metadata import version
 
-from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector
-from prometheus_client.core import GaugeMetricFamily, Metric
+from prometheus_client import (
+    CollectorRegistry,
+    Counter,
+    Gauge,
+    Histogram,
+    Info,
+    ProcessCollector,
+    disable_created_metrics,
+)
 
-from stream_ad.errors import StorageError
-from stream_ad.incidents.incident import Kind
 from stream_ad.readings.batch import Reason
 from stream_ad.readings.messages import LiveReason
-from stream_ad.storage.census import take_census
-from stream_ad.storage.database import Database
+
+NAMESPACE = "stream_ad"
 
 _KAFKA_EVENTS = ("offset_lost", "partitions_added", "store_moved", "topic_replaced")
+# From one reading to a full batch of meters that have yet to be loaded.
+_SECONDS = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60)
 
 
 class Metrics:
-    """The attributes tell of this process. The other gauges tell of the whole database."""
+    """None names a store, so they may be served without a token."""
 
-    def __init__(self, database: Database) -> None:
+    def __init__(self) -> None:
+        disable_created_metrics()  # type: ignore[no-untyped-call]
         self.registry = registry = CollectorRegistry()
-        self.readings = Counter(
-            "stream_ad_readings", "Live readings taken, rejected ones included.", registry=registry
+        counter = partial(Counter, namespace=NAMESPACE, registry=registry)
+        gauge = partial(Gauge, namespace=NAMESPACE, registry=registry)
+        timer = partial(Histogram, namespace=NAMESPACE, registry=registry, buckets=_SECONDS)
+
+        self.readings = counter("readings", "Live readings taken, rejected ones included.")
+        self.rejected = counter("readings_rejected", "Live readings set aside.", ["reason"])
+        self.hours = counter("hour_closings", "Hours that live readings closed.")
+        self.scoring_seconds = timer("scoring_duration_seconds", "Time to score one batch.")
+        self.checkpoint_seconds = timer(
+            "checkpoint_duration_seconds", "Time to load, score and commit one batch."
         )
-        self.rejected = Counter(
-            "stream_ad_readings_rejected", "Live readings set aside.", ["reason"], registry=registry
+        self.last_checkpoint = gauge(
+            "last_checkpoint_timestamp_seconds", "When this process last committed readings, or 0."
         )
-        self.hours = Counter(
-            "stream_ad_hours_closed", "Hours that live readings closed.", registry=registry
-        )
-        self.checkpoint_seconds = Histogram(
-            "stream_ad_checkpoint_duration_seconds",
-            "Time to load, score and commit one batch of live readings.",
-            registry=registry,
-        )
-        self.published = Counter(
-            "stream_ad_records_published", "Records sent to Kafka.", ["topic"], registry=registry
-        )
-        self.kafka_events = Counter(
-            "stream_ad_kafka_events",
+
+        self.published = counter("records_published", "Records sent to Kafka.", ["topic"])
+        self.kafka_events = counter(
+            "kafka_events",
             "Changes to a topic that may have cost records or their order.",
             ["event"],
-            registry=registry,
         )
-        self.partitions = Gauge(
-            "stream_ad_partitions", "Partitions this process reads.", ["topic"], registry=registry
+        self.partitions = gauge("partitions", "Partitions this process reads.", ["topic"])
+        self.alert_posts = counter("alert_posts", "Attempts to send alerts.", ["alertmanager"])
+        self.alert_failures = counter(
+            "alert_post_failures", "Attempts to send alerts that failed.", ["alertmanager"]
         )
-        self.waiting = Gauge(
-            "stream_ad_waiting", "1 while this process waits.", ["dependency"], registry=registry
+
+        self.database_up = gauge("database_up", "1 if this scrape could read the database.")
+        self.waiting = gauge("waiting", "1 while this process waits.", ["dependency"])
+        self.learner_active = gauge("learner_active", "1 in the learner that holds the lease.")
+        self.heartbeat = gauge(
+            "heartbeat_timestamp_seconds", "When each task last began a step.", ["task"]
         )
-        self.learner_active = Gauge(
-            "stream_ad_learner_active", "1 in the learner that holds the lease.", registry=registry
+        build = Info(
+            "build", "The release that is running.", namespace=NAMESPACE, registry=registry
         )
+        build.info({"version": version("stream-ad")})
+        ProcessCollector(registry=registry)
+
+        # A series that starts at 0 lets rate() see its first event.
         for event in _KAFKA_EVENTS:
             self.kafka_events.labels(event)
         for reason in (*Reason, *LiveReason):
-            self.rejected.labels(reason)  # A series that starts at 0 lets rate() see its first.
-        ProcessCollector(registry=registry)
-        registry.register(_DatabaseGauges(database))
-
-
-class _DatabaseGauges:
-    def __init__(self, database: Database) -> None:
-        self._database = database
-
-    def collect(self) -> Iterator[Metric]:
-        try:
-            with self._database.read() as connection:
-                census = take_census(connection, time.time())
-        except StorageError:
-            census = None
-        yield _gauge("database_up", "Whether the database could be read.", census is not None)
-        if census is None:
-            return
-        yield _gauge("meters", "Meters known.", census.meters)
-        yield _gauge("inbox_readings", "Readings waiting for a worker.", census.waiting_readings)
-        yield _gauge("open_questions", "Questions waiting for an answer.", census.open_questions)
-        yield _gauge("model_version", "The newest model; 0 before any label.", census.model_version)
-        by_kind = GaugeMetricFamily("stream_ad_open_incidents", "Open incidents.", labels=["kind"])
-        for kind in get_args(Kind):
-            by_kind.add_metric([kind], census.open_incidents.get(kind, 0))
-        yield by_kind
-        lag = GaugeMetricFamily(
-            "stream_ad_consumer_lag_records", "Records not yet committed.", labels=["topic"]
-        )
-        caught_up = GaugeMetricFamily(
-            "stream_ad_caught_up_timestamp_seconds",
-            "All that had reached the topic by this time is committed.",
-            labels=["topic"],
-        )
-        for topic, progress in census.progress.items():
-            lag.add_metric([topic], progress.lag)
-            caught_up.add_metric([topic], progress.caught_up_at)
-        yield from (lag, caught_up)
-
-
-def _gauge(name: str, text: str, value: float) -> Metric:
-    return GaugeMetricFamily(f"stream_ad_{name}", text, value=value)
+            self.rejected.labels(reason)

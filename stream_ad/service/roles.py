@@ -1,9 +1,13 @@
 """The jobs that make up the worker and the learner. Each runs in a thread of its own."""
 
 from collections.abc import Callable, Iterator
+from functools import partial
 from typing import NamedTuple
 
 from stream_ad.config import Register, Settings
+from stream_ad.service.alerts.alerter import Alerter
+from stream_ad.service.alerts.alertmanager import Alertmanager
+from stream_ad.service.alerts.courier import Courier, Route
 from stream_ad.service.kafka.answers import answer_feed
 from stream_ad.service.kafka.cluster import Cluster
 from stream_ad.service.kafka.feed import Feed
@@ -48,7 +52,11 @@ def worker_loops(
 
 
 def learner_loops(
-    database: Database, settings: Settings, metrics: Metrics, cluster: Cluster | None
+    database: Database,
+    settings: Settings,
+    metrics: Metrics,
+    cluster: Cluster | None,
+    console_url: str,
 ) -> Iterator[Loop]:
     lease = Lease(database, settings.failover_seconds, metrics)
 
@@ -59,6 +67,14 @@ def learner_loops(
     yield Loop("learner.lease", lease.step, lease.close)
     yield while_active("learner", lambda term: StoredLearner(database, settings, write=term.write))
     yield while_active("learner.retention", lambda term: Pruner(term, settings))
+    yield while_active("learner.alerts", lambda term: Alerter(term, settings.alerts))
+    for number, url in enumerate(dict.fromkeys(settings.alerts.alertmanagers), 1):
+        route = Route(
+            Alertmanager(url, settings.alerts), console_url, settings.alerts.resend_seconds
+        )
+        yield while_active(
+            f"learner.courier.{number}", partial(Courier, route=route, metrics=metrics)
+        )
     if cluster:
         yield while_active("learner.answers", lambda term: answer_feed(cluster, term, metrics))
         yield while_active("learner.relay", lambda term: Relay(cluster, term, metrics))

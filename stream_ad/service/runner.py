@@ -1,5 +1,6 @@
 """Starts the roles, each in a thread, and stops them all when one fails or a signal comes."""
 
+import re
 import signal
 import threading
 import time
@@ -13,8 +14,10 @@ import structlog
 from fastapi import FastAPI
 
 from stream_ad.config import Register, Settings
+from stream_ad.config.settings import HttpSettings
 from stream_ad.errors import StreamAdError
-from stream_ad.service.health import Health, status_app
+from stream_ad.service.gauges import Gauges
+from stream_ad.service.health import Health, keep_metrics_in_outages, status_app
 from stream_ad.service.http import listen, server_for, url_of
 from stream_ad.service.kafka.cluster import BrokerError, Cluster
 from stream_ad.service.metrics import Metrics
@@ -40,7 +43,7 @@ class Service:
     ) -> None:
         self._settings, self._register, self._roles = settings, register, roles
         self.database = Database(settings.database.url, settings.failover_seconds)
-        self.metrics = Metrics(self.database)
+        self.metrics = Metrics()
         self._health = Health(self.metrics)
         self._cluster = Cluster(settings) if settings.kafka.bootstrap_servers else None
         self.url: str | None = None
@@ -78,7 +81,7 @@ class Service:
         for _ in warm_up(self._settings) if {"worker", "learner"} & set(self._roles) else ():
             if self.stopping:
                 return
-        for loop in self._loops():
+        for loop in list(self._loops()):  # None starts unless all can.
             self.repeat(*loop)
         self._health.is_running = not self.stopping
         _log.info("ready", roles=sorted(self._roles), database=self.database.name)
@@ -106,11 +109,15 @@ class Service:
     ) -> None:
         """Call `step` in a thread until the service stops, with a rest whenever it is idle."""
 
+        def beat() -> bool:
+            self.metrics.heartbeat.labels(job).set_to_current_time()
+            return step()
+
         def loop() -> None:
             try:
                 while not self.stopping:
                     try:
-                        if not self._patiently(step, job):
+                        if not self._patiently(beat, job):
                             time.sleep(_IDLE_SECONDS)
                     except LostRaceError as race:
                         _log.debug("another writer came first", on=str(race))
@@ -141,15 +148,24 @@ class Service:
         if "worker" in self._roles:
             yield from worker_loops(database, settings, self._register, metrics, self._cluster)
         if "learner" in self._roles:
-            yield from learner_loops(database, settings, metrics, self._cluster)
+            yield from learner_loops(database, settings, metrics, self._cluster, self._console())
+
+    def _console(self) -> str:
+        """Where the link in an alert leads."""
+        if given := self._settings.alerts.console_url:
+            return given
+        if self.url and "web" in self._roles:
+            return re.sub(r"//(0\.0\.0\.0|\[::\])", "//localhost", self.url)
+        return f"http://localhost:{HttpSettings().port}"
 
     def _app(self) -> FastAPI:
-        registry, health = self.metrics.registry, self._health
-        if "web" not in self._roles:
-            return status_app(health, registry)
-        return create_app(
-            Context(self.database, self._settings, self._register, registry, health.check)
-        )
+        database, settings, is_web = self.database, self._settings, "web" in self._roles
+        registry = Gauges(database, settings, self.metrics, with_fleet=is_web).registry
+        if not is_web:
+            return status_app(self._health, registry)
+        app = create_app(Context(database, settings, self._register, registry, self._health.check))
+        keep_metrics_in_outages(app, self.metrics)
+        return app
 
     def _serve(self, listener: socket) -> None:
         server = server_for(self._app())

@@ -111,10 +111,12 @@ class Worker:
         heard_at = {key: float(readings.received[rows].max()) for key, rows in readings.by_meter()}
 
         def feed(_: Connection) -> Outcome:
-            return Outcome(self._scorer.feed(readings), set_aside, heard_at=heard_at, **taken)
+            with self._metrics.scoring_seconds.time():
+                return Outcome(self._scorer.feed(readings), set_aside, heard_at=heard_at, **taken)
 
         with self._metrics.checkpoint_seconds.time():
             results = self._attempt(list(heard_at), feed).results
+        self._metrics.last_checkpoint.set_to_current_time()
         reasons = Counter(str(item.reason) for item in set_aside)
         reasons.update(str(item.reason) for item in results.rejections)
         self._metrics.readings.inc(len(readings) + len(set_aside))

@@ -2,31 +2,85 @@
 
 from typing import NamedTuple
 
-from sqlalchemy import Connection, func, select
+from sqlalchemy import Connection, func, select, true
 
-from stream_ad.storage import listings, meters, models, offsets
-from stream_ad.storage.tables import inbox, incidents
+from stream_ad.storage import listings, overview, tables
+from stream_ad.storage.alerts import Labels, labels_of
+from stream_ad.storage.labels import STANDS
+from stream_ad.storage.reviews import NOT_DISMISSED
+from stream_ad.storage.tables import inbox, incidents, labels, meters, models
 
-
-class Census(NamedTuple):
-    meters: int
-    waiting_readings: int
-    open_questions: int
-    open_incidents: dict[str, int]
-    """By kind."""
-    model_version: int
-    progress: dict[str, offsets.Progress]
-    """By topic."""
+_OUTGOING = (tables.questions, incidents, tables.hours, tables.rejections)
 
 
-def take_census(connection: Connection, now: float) -> Census:
-    open_questions = listings.questions_that_are("open", now).query.subquery()
-    by_kind = select(incidents.c.kind, func.count()).where(incidents.c.end.is_(None))
-    return Census(
-        meters=meters.count(connection),
-        waiting_readings=connection.scalar(select(func.sum(inbox.c["count"]))) or 0,
-        open_questions=connection.scalar(select(func.count()).select_from(open_questions)) or 0,
-        open_incidents=dict(connection.execute(by_kind.group_by(incidents.c.kind)).all()),
-        model_version=models.newest_version(connection),
-        progress=offsets.progress(connection),
-    )
+class Depth(NamedTuple):
+    waiting: int
+    since: float | None
+
+
+class OpenIncident(NamedTuple):
+    labels: Labels
+    start: float
+    excess: float | None
+    unit: str
+    cost: float | None
+    cost_per_day: float | None
+    currency: str
+
+
+def inbox_depth(connection: Connection) -> Depth:
+    query = select(func.sum(inbox.c["count"]), func.min(inbox.c.received_at))
+    count, since = connection.execute(query).one()
+    return Depth(count or 0, since)
+
+
+def queue_depth(connection: Connection, now: float) -> Depth:
+    waiting = listings.questions_that_are("open", now).query.subquery()
+    return Depth(*connection.execute(select(func.count(), func.min(waiting.c.asked_at))).one())
+
+
+def last_heard(connection: Connection) -> float:
+    return connection.scalar(select(func.max(meters.c.heard_at))) or 0.0
+
+
+def unsent(connection: Connection) -> dict[str, int]:
+    """By table."""
+    return {
+        table.name: connection.scalar(select(func.count()).where(table.c.unsent == true())) or 0
+        for table in _OUTGOING
+    }
+
+
+def meters_by_state(connection: Connection) -> dict[str, int]:
+    """As on the console, silence hides an incident, and an incident hides warming up."""
+    kinds = overview.open_kinds(connection)
+    troubled = {meter for meter, _ in kinds}
+    silent = {meter for meter, kind in kinds if kind == "silent_meter"}
+    warming = overview.warming_up(connection) - troubled
+    total = connection.execute(select(func.count()).select_from(meters)).scalar_one()
+    return {
+        "fine": total - len(troubled) - len(warming),
+        "incident": len(troubled - silent),
+        "silent": len(silent),
+        "warming_up": len(warming),
+    }
+
+
+def open_incidents(connection: Connection) -> list[OpenIncident]:
+    """Those that nobody dismissed."""
+    query = select(meters.c.store, meters.c.meter, incidents).join_from(incidents, meters)
+    rows = connection.execute(query.where(incidents.c.end.is_(None), NOT_DISMISSED)).all()
+    return [
+        OpenIncident(named, x.start, x.excess, x.unit, x.cost, x.cost_per_day, x.currency)
+        for named, x in zip(labels_of(connection, rows), rows, strict=True)
+    ]
+
+
+def labels_by_verdict(connection: Connection) -> dict[str, int]:
+    query = select(labels.c.verdict, func.count()).where(STANDS).group_by(labels.c.verdict)
+    return dict(connection.execute(query).all())
+
+
+def model_time(connection: Connection) -> float | None:
+    time: float | None = connection.scalar(select(func.max(models.c.created_at)))
+    return time

@@ -27,8 +27,10 @@ def write(connection: Connection, snapshots: Iterable[Incident], *, imported: bo
     changes: dict[str, Any] = {name: new.excluded[name] for name in _COLUMNS if name != "id"}
     changes["revision"] = incidents.c.revision + 1
     if not imported:
-        # A fault that began in imported history is news once live readings show it too.
-        changes |= {"imported": False, "unsent": True}
+        # A fault that began in imported history is news once live readings show it too, but
+        # not if all that they show is its end.
+        is_past = incidents.c.imported & new.excluded.end.is_not(None)
+        changes |= {"imported": is_past, "unsent": True}
     connection.execute(new.on_conflict_do_update(index_elements=["id"], set_=changes), rows)
 
 

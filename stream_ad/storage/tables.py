@@ -257,6 +257,23 @@ models = Table(
     _required("state", LargeBinary),
 )
 
+# The key and the store's names are an alert's labels, which must never change. There is no foreign
+# key, as an alert has to be resolved even if a rebuild has deleted its incident.
+alerts = Table(
+    "alerts",
+    metadata,
+    Column("incident", Text, primary_key=True),
+    Column("kind", Text, primary_key=True),
+    Column("severity", Text, primary_key=True),
+    _required("store", Text),
+    _required("meter", Text),
+    Column("region", Text),
+    _required("fired_at", Double),
+    Column("delivered_at", Double),  # When an Alertmanager first took it.
+    Column("resolved_at", Double),
+    Column("outcome", Text),  # Why it was resolved.
+)
+
 strategies = Table(
     "strategies",
     metadata,

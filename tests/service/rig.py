@@ -77,7 +77,7 @@ class Rig:
         return Settings(database={"url": self.url}, **sections)
 
     def worker(self, register=None, **sections):
-        settings, metrics = self.settings(**sections), Metrics(self.database)
+        settings, metrics = self.settings(**sections), Metrics()
         return Worker(self.database, settings, register or Register(), metrics, lambda: self.now)
 
     def learner(self, **sections):

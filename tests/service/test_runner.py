@@ -94,7 +94,7 @@ def test_readings_are_taken_during_the_warm_up_but_readiness_waits_for_it(rig, m
     ):
         running.start()
         assert client.get("/readyz").status_code == 200
-        eventually(lambda: "stream_ad_hours_closed_total 24.0" in client.get("/metrics").text)
+        eventually(lambda: "stream_ad_hour_closings_total 24.0" in client.get("/metrics").text)
         assert "stream_ad_readings_total 96.0" in client.get("/metrics").text
 
 

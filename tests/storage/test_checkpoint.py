@@ -119,9 +119,17 @@ def test_only_live_rows_are_marked_for_publishing(rig, checkpoint, imported):
 def test_an_imported_incident_is_news_once_live_readings_continue_it(rig, checkpoint):
     replace(checkpoint, imported=True).commit(rig.database)
     incident = checkpoint.results.incidents[0]
-    rig.write(incidents.write, [incident], imported=False)
+    rig.write(incidents.write, [replace(incident, end=None)], imported=False)
     [row] = rig.rows("incidents", id=incident.id)
     assert (row.imported, row.unsent, row.revision) == (False, True, 2)
+
+
+def test_an_imported_incident_stays_history_if_live_readings_only_end_it(rig, checkpoint):
+    replace(checkpoint, imported=True).commit(rig.database)
+    incident = checkpoint.results.incidents[0]
+    rig.write(incidents.write, [replace(incident, end=rig.now)], imported=False)
+    [row] = rig.rows("incidents", id=incident.id)
+    assert (row.imported, row.end) == (True, rig.now)
 
 
 def test_the_pool_counts_back_from_the_newest_stored_hour(rig, checkpoint):

@@ -38,6 +38,8 @@ class Relay:
         self._topics, self._term, self._metrics = cluster.topics, term, metrics
         self._sender = Sender(cluster)
         self.close: Callable[[], None] = self._sender.close
+        for kind in _STREAMS:
+            metrics.published.labels(self._topics[kind])  # So that rate() sees the first records.
 
     def step(self) -> bool:
         return max(self._relay(self._topics[kind], x) for kind, x in _STREAMS.items()) == _BATCH

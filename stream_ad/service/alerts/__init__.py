@@ -1,0 +1,1 @@
+"""Incidents to alerts, and alerts to every Alertmanager."""
