@@ -7,6 +7,7 @@ import typer
 from stream_ad.cli.backtest import backtest
 from stream_ad.cli.backup import backup
 from stream_ad.cli.demo import demo
+from stream_ad.cli.experiment import experiment
 from stream_ad.cli.import_ import import_
 from stream_ad.cli.publish import publish
 from stream_ad.cli.run import run
@@ -27,6 +28,7 @@ app.command()(publish)
 app.command()(backup)
 app.command()(backtest)
 app.command()(simulate)
+app.command()(experiment)
 app.add_typer(token, name="token")
 
 

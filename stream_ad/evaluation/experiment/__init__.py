@@ -1,0 +1,1 @@
+"""The ALBA paper's benchmark. See docs/experiment.md."""
