@@ -22,20 +22,19 @@ def _welcome(url: str, question_id: str | None) -> None:
     api = f"{url}/api/v1"
     lines = [
         "",
-        f"The demo is running at {url}",
+        f"Open the console at {url}",
         "",
-        f"  Incidents  {api}/incidents",
-        f"  Questions  {api}/questions?status=open",
-        f"  Hours      {api}/hours?store=store-001",
+        f"  Questions  {url}/queue",
+        f"  API        {api}/openapi.json",
         f"  Metrics    {url}/metrics",
     ]
     if question_id:
         lines += [
             "",
-            "Answer a question, then look at its reward:",
+            "Or answer a question from here, and look at its reward:",
             "",
             f"  curl {api}/questions/{question_id}/answer "
             """-H 'Content-Type: application/json' -d '{"verdict": "anomalous"}'""",
-            f"  curl {api}/labels",
+            f"  curl '{api}/labels?newest_first=true&limit=1'",
         ]
     typer.echo("\n".join([*lines, "", "Ctrl-C stops it, and removes its database."]))

@@ -34,6 +34,10 @@ def fleet(connection: Connection, store: str | None = None) -> list[Meter]:
     return [Meter(x, store, meter, _parse_spec(spec), at) for x, store, meter, spec, at in rows]
 
 
+def newest_reading(connection: Connection) -> float | None:
+    return connection.scalar(select(func.max(meters.c.newest)))
+
+
 def warming_up(connection: Connection, store: str | None = None) -> set[int]:
     """The ids of the meters whose newest well-covered hour has no score."""
     own = hours.c.meter_id == meters.c.id, hours.c.coverage >= _JUDGED_COVERAGE
@@ -48,14 +52,17 @@ def open_kinds(connection: Connection) -> Rows:
     return connection.execute(query.where(incidents.c.end.is_(None), NOT_DISMISSED)).all()
 
 
-def wasteful(connection: Connection, since: float, store: str | None = None) -> Rows:
-    """The incidents with an excess that had not ended by then, and that nobody dismissed."""
+def wasteful(connection: Connection, span: tuple[float, float], store: str | None = None) -> Rows:
+    """The incidents with an excess that overlap the span, and that nobody dismissed."""
     names = ("meter_id", "start", "end", "excess", "unit", "cost", "currency")
-    lasting = or_(incidents.c.end.is_(None), incidents.c.end > since)
+    overlaps = (
+        incidents.c.start < span[1],
+        or_(incidents.c.end.is_(None), incidents.c.end > span[0]),
+    )
     query = select(*(incidents.c[name] for name in names))
     if store is not None:
         query = query.join(meters).where(meters.c.store == store)
-    return connection.execute(query.where(incidents.c.excess > 0, lasting, NOT_DISMISSED)).all()
+    return connection.execute(query.where(incidents.c.excess > 0, *overlaps, NOT_DISMISSED)).all()
 
 
 def hour_figures(connection: Connection, key: MeterKey, since: int, until: int) -> Rows:

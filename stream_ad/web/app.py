@@ -13,8 +13,10 @@ from starlette.exceptions import HTTPException
 
 from stream_ad.errors import ConflictError, NotFoundError, StorageError, StreamAdError
 from stream_ad.web import exports, fleet, incidents, labels, queue, readings, sessions, status
+from stream_ad.web.console import assets, pages
+from stream_ad.web.console.rendering import refusal_page
 from stream_ad.web.context import Context
-from stream_ad.web.guard import Guard
+from stream_ad.web.guard import Guard, is_page
 from stream_ad.web.limits import BodyLimit
 
 _PREFIX = "/api/v1"
@@ -46,7 +48,9 @@ def create_app(context: Context) -> FastAPI:
     app.add_middleware(Guard, allowed_hosts=context.settings.http.allowed_hosts)
     for api in (readings, labels, queue, incidents, fleet, exports, sessions):
         app.include_router(api.router, prefix=_PREFIX)
-    app.include_router(status.router)
+    for other in (status, pages, assets):
+        app.include_router(other.router)
+    app.mount("/static", assets.Static())
     for kind, code in _STATUS_OF.items():
         app.add_exception_handler(kind, partial(_refuse, code))
     app.add_exception_handler(HTTPException, _refuse_as_raised)
@@ -60,6 +64,8 @@ def _refusal(
 ) -> Response:
     # It may quote the sender's own text, which need not be valid Unicode.
     detail = detail.encode(errors="replace").decode()
+    if request.method == "GET" and is_page(request.scope["path"]):
+        return refusal_page(request, code, detail)
     return JSONResponse({"detail": detail}, code, headers)
 
 

@@ -16,7 +16,7 @@ from stream_ad.web.views.history import History, history
 from stream_ad.web.views.learning import Learning, learning
 from stream_ad.web.views.stores import State, Stores, stores
 from stream_ad.web.views.suggestion import Suggestion, suggestion_for
-from stream_ad.web.views.waste import Month, Waste, waste
+from stream_ad.web.views.waste import EVER, Month, Waste, waste
 
 router = APIRouter(tags=["fleet"], dependencies=MAY_READ)
 
@@ -73,8 +73,8 @@ def list_waste(
 ) -> items.Page[Waste]:
     """Excess and cost per store and local month: the newest month first, then by cost."""
     with context.database.read() as connection:
-        rows = waste(connection, store=store, first_month=month)
-    page, cursor = window.cut([row for row in rows if month in (None, row.month)])
+        rows = waste(connection, store=store, months=(month, month) if month else EVER)
+    page, cursor = window.cut(rows)
     return items.Page(items=[Waste(**row._asdict()) for row in page], next=cursor)
 
 

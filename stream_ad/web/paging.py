@@ -39,11 +39,14 @@ class _Paging:
 Paging = Annotated[_Paging, Depends()]
 
 
+Offset = Annotated[int, Query(ge=0, lt=2**31, description="The last page's `next`.")]
+
+
 @dataclass
 class Window:
     """A page of a ranking. Its order can change, so its cursor is just a count of items."""
 
-    cursor: Annotated[int, Query(ge=0, lt=2**31, description="The last page's `next`.")] = 0
+    cursor: Offset = 0
     limit: Annotated[int, Query(ge=1, le=PAGE_ITEMS)] = DEFAULT_PAGE_ITEMS
 
     def cut(self, ranked: Sequence[_Item]) -> tuple[Sequence[_Item], str | None]:

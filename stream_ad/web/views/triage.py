@@ -27,15 +27,18 @@ class Triage(BaseModel):
 class Ranking(NamedTuple):
     groups: Mapping[Group, list[RowMapping]]
 
+    @property
+    def counts(self) -> dict[Group, int]:
+        return {name: len(members) for name, members in self.groups.items()}
+
     def page(self, group: Group, window: Window) -> Triage:
         cost: dict[str, float] = defaultdict(float)
         for row in self.groups["use"]:
             if row["cost_per_day"]:
                 cost[row["currency"]] += row["cost_per_day"]
         rows, cursor = window.cut(self.groups[group])
-        counts = {name: len(members) for name, members in self.groups.items()}
         return Triage.model_validate(
-            {"counts": counts, "cost_per_day": cost, "items": rows, "next": cursor}
+            {"counts": self.counts, "cost_per_day": cost, "items": rows, "next": cursor}
         )
 
 

@@ -14,6 +14,7 @@ from stream_ad.storage import overview
 from stream_ad.web import items
 
 Month = Annotated[str, Field(pattern=r"^(19[7-9][0-9]|2[01][0-9]{2})-(0[1-9]|1[0-2])$")]
+EVER = ("1970-01", "2199-12")
 
 
 class Waste(BaseModel):
@@ -39,16 +40,16 @@ class Row(NamedTuple):
 
 
 def waste(
-    connection: Connection, *, store: str | None = None, first_month: str | None = None
+    connection: Connection, *, store: str | None = None, months: tuple[str, str] = EVER
 ) -> list[Row]:
     """The newest month first, then by cost. An incident is spread evenly over its duration."""
     meters = {meter.id: meter for meter in overview.fleet(connection, store)}
-    first = first_month or "1970-01"
-    # A day early, since a store's month may begin before UTC's.
-    since = datetime.fromisoformat(f"{first}-01").replace(tzinfo=UTC).timestamp() - DAY
+    first, last = months
+    # With days to spare, since a store's month begins and ends at another time than UTC's.
+    span = _utc_start(first) - DAY, _utc_start(last) + 32 * DAY
     sums: dict[tuple[str, str, str, str], tuple[int, float, float | None]] = {}
     for meter_id, start, end, excess, unit, cost, currency in overview.wasteful(
-        connection, since, store
+        connection, span, store
     ):
         meter = meters[meter_id]
         for month, share in _shares(start, end or meter.newest, meter.spec.timezone):
@@ -59,9 +60,13 @@ def waste(
     rows = [
         Row(name, month, count, amount, unit, paid, currency)
         for (name, month, unit, currency), (count, amount, paid) in sorted(sums.items())
-        if month >= first
+        if first <= month <= last
     ]
     return sorted(rows, key=lambda row: (row.month, row.cost or 0, row.excess), reverse=True)
+
+
+def _utc_start(month: str) -> float:
+    return datetime.fromisoformat(f"{month}-01").replace(tzinfo=UTC).timestamp()
 
 
 def _shares(start: float, end: float, timezone: str) -> Iterator[tuple[str, float]]:

@@ -40,6 +40,12 @@ def moment(when: datetime, timezone: str) -> str:
     return f"{day(local)}, {local:%H:%M}"
 
 
+def span(start: datetime, end: datetime, timezone: str) -> str:
+    first, last = (when.astimezone(ZoneInfo(timezone)) for when in (start, end))
+    until = f"{last:%H:%M}" if first.date() == last.date() else moment(end, timezone)
+    return f"{moment(start, timezone)} to {until}"
+
+
 def month(text: str) -> str:
     """`2026-03` as `March 2026`."""
     return f"{date.fromisoformat(f'{text}-01'):%B %Y}"

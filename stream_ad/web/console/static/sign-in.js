@@ -1,0 +1,12 @@
+// Exchanges a token for the cookie, and goes on to the page that was wanted.
+import { api } from "./api.js";
+import { $, onSubmit } from "./page.js";
+
+const form = $("#sign-in");
+
+onSubmit(form, async () => {
+  await api("POST", "/session", { body: { token: form.elements.token.value } });
+  // Anyone can make a link to this page, so it leads nowhere but here.
+  const wanted = URL.parse(new URLSearchParams(location.search).get("next") ?? "/", location.origin);
+  location.replace(wanted?.origin === location.origin ? wanted : "/");
+});

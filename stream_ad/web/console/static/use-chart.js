@@ -1,0 +1,113 @@
+// A meter's use against its usual range. The axis is in UTC and only its ticks are in the store's
+// time, so the hour that the clocks repeat in autumn is drawn twice rather than on top of itself.
+import { colour, draw, number, unitText } from "./charts.js";
+import { Clock, DAY, HOUR } from "./clock.js";
+
+const TICK_PIXELS = 90;
+const LONGEST_DAY = 25 * HOUR;
+
+/** Draws a reply of /history. `onSelect` lets the analyst drag across it, and gets whole hours. */
+export async function drawUse(element, history, { span, onSelect, withIncidents = true } = {}) {
+  const clock = new Clock(history.timezone), range = [history.since, history.until].map(Date.parse);
+  const periods = periodsOf(history.periods), readings = readingsOf(history.readings);
+  const isDaily = history.periods.resolution === "day";
+  const ticks = clock.ticks(...range, Math.max(element.clientWidth / TICK_PIXELS - 1, 3));
+  const shapes = [
+    ...(withIncidents ? history.incidents.map((incident) => incidentBand(incident, range[1])) : []),
+    ...history.labels.filter((label) => label.verdict !== "unsure").map(labelStrip),
+    ...(span ? [band(span, "span", { layer: "below", line: { width: 1.5, color: colour("asked") } })] : []),
+  ];
+  const traces = [
+    usualRange(periods),
+    { ...levels(readings), line: { color: colour("raw"), width: 1 } },
+    { ...levels(periods), line: { color: colour("use"), width: periods.length > 400 ? 1.2 : 2 } },
+    hoverTexts(periods, readings, clock, unitText(history.unit), isDaily),
+  ];
+  const isEmpty = periods.length + readings.length === 0;
+  await draw(element, traces, {
+    unit: history.unit,
+    shapes,
+    selections: [],
+    annotations: isEmpty ? [{ text: "No readings in this span", xref: "paper", yref: "paper", x: 0.5, y: 0.5, showarrow: false }] : [],
+    // On a touch screen, a drag has to scroll the page.
+    dragmode: onSelect && matchMedia("(pointer: fine)").matches ? "select" : false,
+    selectdirection: "h",
+    xaxis: { type: "linear", range, tickvals: ticks.map(([at]) => at), ticktext: ticks.map(([, text]) => text), showgrid: true },
+  });
+
+  const legend = element.nextElementSibling;
+  legend.querySelector(".only-raw").hidden = readings.length === 0;
+  legend.querySelector(".resolution").textContent = isDaily ? "Mean of each day" : "Hourly use";
+  element.removeAllListeners("plotly_selected");
+  element.on("plotly_selected", (selection) => {
+    if (!selection?.range) return;
+    const [start, end] = selection.range.x.map((x) => clock.hourStart(Math.round(x + HOUR / 2)));
+    onSelect([start, Math.max(end, start + HOUR)]);
+  });
+}
+
+function periodsOf({ resolution, start, use, usual_low: low, usual_high: high }) {
+  const starts = start.map(Date.parse);
+  return starts.map((time, i) => {
+    const dayEnd = starts[i + 1] - time <= LONGEST_DAY ? starts[i + 1] : time + DAY;
+    return { start: time, end: resolution === "day" ? dayEnd : time + HOUR, use: use[i], low: low[i], high: high[i] };
+  });
+}
+
+const readingsOf = (readings) =>
+  (readings?.use ?? []).map((use, i) => ({ start: Date.parse(readings.start[i]), end: Date.parse(readings.end[i]), use }));
+
+/** Unbroken runs of rows, so that a line never passes off a gap as use. */
+function runs(rows) {
+  const found = [];
+  rows.forEach((row, i) => {
+    // Stamps may jitter, so a gap is when a whole row is missing.
+    if (i === 0 || row.start - rows[i - 1].end > (row.end - row.start) / 2) found.push([]);
+    found.at(-1).push(row);
+  });
+  return found;
+}
+
+const edge = (run, field) => run.flatMap((row) => [[row.start, row[field]], [row.end, row[field]]]);
+
+function through(paths) {
+  const points = paths.flatMap((path) => [...path, [null, null]]);
+  return { x: points.map(([x]) => x), y: points.map(([, y]) => y), mode: "lines", hoverinfo: "skip" };
+}
+
+const levels = (rows) => through(runs(rows.filter((row) => row.use !== null)).map((run) => edge(run, "use")));
+
+function usualRange(periods) {
+  const known = runs(periods.filter((row) => row.low !== null && row.high !== null));
+  const outlines = known.map((run) => [...edge(run, "high"), ...edge(run, "low").reverse()]);
+  return { ...through(outlines), mode: "none", fill: "toself", fillcolor: colour("usual") };
+}
+
+function hoverTexts(periods, readings, clock, unit, isDaily) {
+  const usual = (row) => (row.high === null ? "" : `, usually ${number(row.low)} to ${number(row.high)}`);
+  const ofPeriod = (row) => `${isDaily ? "Mean" : "Hour"}: <b>${number(row.use)} ${unit}</b>${usual(row)}`;
+  const known = new Map(periods.filter((row) => row.use !== null).map((row) => [row.start, row]));
+  const rows = readings.length ? readings.filter((row) => row.use !== null) : [...known.values()];
+  const text = rows.map((row) => {
+    const period = known.get(readings.length ? clock.hourStart(row.start) : row.start);
+    return [
+      isDaily ? clock.fullDay(row.start) : clock.span(row.start, row.end),
+      readings.length && `Reading: <b>${number(row.use)} ${unit}</b>`,
+      period && ofPeriod(period),
+    ].filter(Boolean).join("<br>");
+  });
+  const x = rows.map((row) => (row.start + row.end) / 2), y = rows.map((row) => row.use);
+  return { x, y, text, mode: "lines", line: { width: 0 }, hoverinfo: "text" };
+}
+
+function band([x0, x1], name, more) {
+  // The outline keeps a short span visible on a long axis.
+  const fillcolor = colour(name);
+  return { type: "rect", yref: "paper", x0, x1, y0: 0, y1: 1, fillcolor, line: { width: 1, color: fillcolor }, ...more };
+}
+
+const incidentBand = ({ start, end }, until) =>
+  band([Date.parse(start), end ? Date.parse(end) : until], "incident-band", { layer: "below" });
+
+const labelStrip = ({ start, end, verdict }) =>
+  band([start, end].map(Date.parse), verdict, { ysizemode: "pixel", yanchor: 1, y0: 2, y1: 7 });
