@@ -1,12 +1,14 @@
 """Array types, the compiler for hot loops, and the stored form of arrays."""
 
-import zlib
+import threading
 from collections.abc import Callable, Iterable, Mapping
+from functools import cache
 from typing import Any, TypeAlias, TypeVar, cast
 
 import msgspec
 import numba
 import numpy as np
+import zstandard
 from numba.extending import register_jitable
 from numpy.lib import format as npy
 from numpy.typing import NDArray
@@ -46,7 +48,7 @@ def stack(tables: Iterable[Table], dtype: np.dtype[Any]) -> Table:
 def conform(table: Table, dtype: np.dtype[Any]) -> Table:
     """Copy stored rows into today's layout by field name. A field added since is zero."""
     if table.dtype == dtype:
-        return table
+        return table.view(dtype)  # Compiled code is slow to recognise an equal copy of a layout.
     rows = np.zeros(table.shape, dtype)
     for name in set(dtype.names or ()) & set(table.dtype.names or ()):
         # A field that is itself an array may have grown or shrunk at its end.
@@ -55,17 +57,39 @@ def conform(table: Table, dtype: np.dtype[Any]) -> Table:
     return rows
 
 
+class _Codec(threading.local):
+    """One for each thread: they cannot be shared, and making one costs more than using it."""
+
+    def __init__(self) -> None:
+        self.compress = zstandard.ZstdCompressor(level=-1, write_checksum=True).compress
+        self.decompress = zstandard.ZstdDecompressor().decompress
+
+
+_codec = _Codec()
+_decode = msgspec.msgpack.Decoder(dict[str, tuple[msgspec.Raw, list[int], bytearray]]).decode
+
+
 def pack(arrays: Mapping[str, NDArray[Any]]) -> bytes:
     """Named arrays as compressed MessagePack, each with its own layout. Never a pickle."""
     described = {
-        name: (npy.dtype_to_descr(array.dtype), array.shape, array.tobytes())
+        name: (_layout_of(array.dtype), array.shape, array.tobytes())
         for name, array in arrays.items()
     }
-    return zlib.compress(msgspec.msgpack.encode(described), level=1)
+    return _codec.compress(msgspec.msgpack.encode(described))
 
 
 def unpack(blob: bytes) -> Arrays:
     return {
-        name: np.frombuffer(data, npy.descr_to_dtype(layout)).reshape(shape).copy()
-        for name, (layout, shape, data) in msgspec.msgpack.decode(zlib.decompress(blob)).items()
+        name: np.ndarray(shape, _dtype_of(bytes(layout)), data)
+        for name, (layout, shape, data) in _decode(_codec.decompress(blob)).items()
     }
+
+
+@cache
+def _layout_of(dtype: np.dtype[Any]) -> msgspec.Raw:
+    return msgspec.Raw(msgspec.msgpack.encode(npy.dtype_to_descr(dtype)))
+
+
+@cache
+def _dtype_of(layout: bytes) -> np.dtype[Any]:
+    return npy.descr_to_dtype(msgspec.msgpack.decode(layout))
