@@ -62,7 +62,7 @@ def ring_of(weekday: int, day_kind: int) -> int:
 
 @compiled
 def usual(baseline: Record, clock: int, day: int, closed: Bools, scratch: Floats) -> Usual:
-    """`closed` marks the weekdays on which the store is shut. `scratch` is [2, SAMPLES]."""
+    """`closed` marks the weekdays on which the store is shut. `scratch` is [4, SAMPLES]."""
     counts, model = baseline.counts[clock], day
     if day == _HOLIDAYS:
         model = SUNDAY
@@ -77,16 +77,18 @@ def usual(baseline: Record, clock: int, day: int, closed: Bools, scratch: Floats
         ratio = _likeness(baseline, clock, other) / own
         if other in (day, model) or counts[model] == 0 or 1 / alike <= ratio <= alike:
             for week in range(min(counts[other], WEEKS)):
-                insert(scratch[0], size, baseline.levels[clock, other, week])
-                insert(scratch[1], size, baseline.lows[clock, other, week])
+                scratch[2, size] = baseline.levels[clock, other, week]
+                scratch[3, size] = baseline.lows[clock, other, week]
                 repeats += baseline.repeats[clock, other] >> week & 1
                 size, ratios = size + 1, ratios + ratio
     scale = size / ratios if baseline.lump and size and counts[model] else 1.0
-    levels = scratch[0, :size]
+    levels, lows = scratch[0, :size], scratch[1, :size]
+    sort_into(levels, scratch[2])
+    sort_into(lows, scratch[3])
     weeks = 0 if baseline.lump else min(counts[model], WEEKS)
     shared = trimmed_mean(levels, 0.0 if baseline.lump else 0.2)
     level = shared + (baseline.typical[clock, model] - shared) * weeks / (weeks + 4)
-    return Usual(levels, scratch[1, :size], level * scale, repeats)
+    return Usual(levels, lows, level * scale, repeats)
 
 
 @compiled
@@ -96,9 +98,8 @@ def learn(baseline: Record, clock: int, day: int, level: float, low: float, repe
     baseline.levels[clock, day, week], baseline.lows[clock, day, week] = level, low
     baseline.repeats[clock, day] = baseline.repeats[clock, day] & ~(1 << week) | repeat << week
     baseline.counts[clock, day] = count + 1
-    ring = np.empty(min(count + 1, WEEKS))
-    for size in range(len(ring)):
-        insert(ring, size, baseline.levels[clock, day, size])
+    ring = np.empty(min(count + 1, WEEKS), np.float32)
+    sort_into(ring, baseline.levels[clock, day])
     baseline.typical[clock, day] = trimmed_mean(ring, 0.0 if baseline.lump else 0.25)
     baseline.learned += 1
     if baseline.learned % _REFRESH == 0:
@@ -140,8 +141,7 @@ def _likeness(baseline: Record, clock: int, day: int) -> float:
 
 @compiled
 def _summarise(baseline: Record) -> None:
-    levels, lows = np.empty(24 * 7 * _RECENT_WEEKS), np.empty(24 * 7 * _RECENT_WEEKS)
-    typical = np.empty(24 * 7)
+    found = np.empty((3, 24 * 7 * _RECENT_WEEKS), np.float32)  # Levels, lows and typical levels.
     size = cells = active = busy = busy_zeros = quiet = quiet_repeats = 0
     total = 0.0
     for clock in range(24):
@@ -149,7 +149,7 @@ def _summarise(baseline: Record) -> None:
             count = int(baseline.counts[clock, day])
             if count == 0:
                 continue
-            insert(typical, cells, baseline.typical[clock, day])
+            found[2, cells] = baseline.typical[clock, day]
             cells += 1
             around = 0.0
             for offset in (23, 0, 1):
@@ -157,8 +157,7 @@ def _summarise(baseline: Record) -> None:
             for number in range(max(count - _RECENT_WEEKS, 0), count):
                 week = number % WEEKS
                 level = baseline.levels[clock, day, week]
-                insert(levels, size, level)
-                insert(lows, size, baseline.lows[clock, day, week])
+                found[0, size], found[1, size] = level, baseline.lows[clock, day, week]
                 size, total, active = size + 1, total + level, active + (level > 0)
                 if around > baseline.mean:
                     busy, busy_zeros = busy + 1, busy_zeros + (level == 0)
@@ -167,12 +166,16 @@ def _summarise(baseline: Record) -> None:
                     quiet_repeats += baseline.repeats[clock, day] >> week & 1
     if size == 0:
         return
-    levels, lows = levels[:size], lows[:size]
+    ordered = np.empty_like(found)
+    levels, lows, typical = ordered[0, :size], ordered[1, :size], ordered[2, :cells]
+    sort_into(levels, found[0])
+    sort_into(lows, found[1])
+    sort_into(typical, found[2])
     baseline.mean, baseline.active = total / size, active / size
     baseline.small = 0.05 * baseline.mean
     baseline.lowest, baseline.highest = quantile(levels, 0.02), quantile(levels, 0.995)
     baseline.busy = quantile(levels, 0.95)
-    baseline.rest = max(quantile(levels, 0.15), quantile(typical[:cells], 0.2))
+    baseline.rest = max(quantile(levels, 0.15), quantile(typical, 0.2))
     baseline.rest_top = 2 * baseline.rest - baseline.lowest + baseline.small
     baseline.low_top = 2 * quantile(lows, 0.15) - quantile(lows, 0.02) + baseline.small
     is_lumpy = busy_zeros > 0.15 * busy and active > 0
@@ -185,7 +188,8 @@ def quantile(ascending: Floats, share: float) -> float:
     position = share * (len(ascending) - 1)
     below = int(position)
     above = min(below + 1, len(ascending) - 1)
-    return float(ascending[below] + (position - below) * (ascending[above] - ascending[below]))
+    low, high = np.float64(ascending[below]), np.float64(ascending[above])
+    return float(low + (position - below) * (high - low))
 
 
 @subroutine
@@ -198,9 +202,21 @@ def trimmed_mean(ascending: Floats, share: float) -> float:
 
 
 @subroutine
-def insert(ascending: Floats, size: int, value: float) -> None:
-    """Add a value to the first `size` entries, keeping them in order."""
-    while size and ascending[size - 1] > value:
-        ascending[size] = ascending[size - 1]
-        size -= 1
-    ascending[size] = value
+def sort_into(ascending: Floats, values: Floats) -> None:
+    """Fill it with as many of the first values as it holds, in order. None may be negative.
+
+    Each value's place is the count of smaller ones. That is quadratic, but has no branch to
+    mispredict, and on these few values beats any other sort.
+    """
+    size = len(ascending)
+    for index in range(size):
+        ascending[index] = 0
+    for index in range(size):
+        value = values[index]
+        if value > 0:
+            smaller = np.int32(0)
+            for other in range(size):
+                smaller = np.int32(smaller + np.int32(values[other] < value))
+            ascending[smaller] = value
+    for index in range(1, size):  # Equal values all took the first of their places.
+        ascending[index] = max(ascending[index], ascending[index - 1])

@@ -3,7 +3,7 @@
 import numpy as np
 
 from stream_ad.arrays import Floats, Record, subroutine
-from stream_ad.detectors.baseline import insert, quantile
+from stream_ad.detectors.baseline import quantile, sort_into
 from stream_ad.detectors.evidence import SIGNS
 
 _DAYS = 56
@@ -30,8 +30,7 @@ def observe(calibration: Record, signs: Floats, scratch: Floats) -> None:
         peaks[day % _DAYS] = max(peaks[day % _DAYS], signs[index])
         if calibration.hours % 24 == 0:
             days = min(day + 1, _DAYS)
-            for size in range(days):
-                insert(scratch, size, peaks[size])
+            sort_into(scratch[:days], peaks)
             # In the first weeks, one fault would be the whole of the top quantile.
             calibration.weekly[index] = quantile(scratch[:days], _WEEKLY * min(days / 28, 1.0))
             peaks[(day + 1) % _DAYS] = 0

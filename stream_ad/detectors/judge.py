@@ -76,7 +76,7 @@ def judge(state: tuple[Table, ...], site: Site, hours: Table, slots: Floats, tic
     """`state` has one row of each table in STATE. `slots` is [hour, slot]."""
     baseline, leak_filter, runs = state[0][0], state[1][0], state[2][0]
     scales, watch, memory = state[3][0], state[4][0], state[5][0]
-    scratch, signs = np.empty((2, SAMPLES)), np.zeros(_SIGN_COUNT)
+    scratch, signs = np.empty((4, SAMPLES), np.float32), np.zeros(_SIGN_COUNT)
     for index in range(len(hours)):
         hour = hours[index]
         if math.isnan(hour.features[MEAN]):

@@ -135,7 +135,7 @@ def _refill_chance(leaks: Record, index: int, leaked: float, lump: float, refill
     blur = math.sqrt((0.2 * lump) ** 2 + (0.2 * leaks.expected) ** 2 + (_RATE_BLUR * leaked) ** 2)
     if refilled:
         extra = leaks.metered - used
-        chance = _kernel(extra, blur) + _rare(extra, 2 * lump)
+        chance = _kernel(extra, 1 / blur) + _rare(extra, 2 * lump)
     else:
         room = 1.1 * lump + leaks.metered - used
         closed = 0.03 / (1 + (leaked / lump) ** 4)  # Nothing expected is used on a closing day.
@@ -164,17 +164,17 @@ def _blur(points: tuple[float, ...], resolution: float) -> float:
 @subroutine
 def _density(points: tuple[float, ...], flow: float, blur: float, mean: float) -> float:
     """A kernel density over five quantiles of the domain."""
-    total = 0.0
+    total, sharpness = 0.0, 1 / blur
     for point in points:
-        total += _kernel(flow - point, blur)
-    return total / len(points) + _rare(flow - points[2], mean + points[2] + 1e-12)
+        total += _kernel(flow - point, sharpness)
+    return total * (1 / len(points)) + _rare(flow - points[2], mean + points[2] + 1e-12)
 
 
 @subroutine
-def _kernel(distance: float, width: float) -> float:
-    """Student's t with five degrees of freedom."""
-    base = 1 + 0.2 * (distance / width) ** 2
-    return 0.38 / (width * base * base * base)
+def _kernel(distance: float, sharpness: float) -> float:
+    """Student's t with five degrees of freedom. `sharpness` is one over its width."""
+    base = 1 + 0.2 * (distance * sharpness) ** 2
+    return 0.38 * sharpness / (base * base * base)
 
 
 @subroutine
