@@ -100,6 +100,9 @@ class Tracker:
 
     def on_stamps(self, newest: float, stamps: Floats) -> None:
         """Take accepted readings. A silence ends with one, and may only now come to light."""
+        if len(stamps) == 1 and 0 < stamps[0] - newest <= HOUR and "silent" not in self._open:
+            self._state.spacing = float(stamps[0] - newest)  # The live case, without the arrays.
+            return
         reached = np.maximum.accumulate(np.concatenate(([newest or stamps[0]], stamps)))
         advances = np.flatnonzero(reached[1:] > reached[:-1])
         if len(advances) == 0:

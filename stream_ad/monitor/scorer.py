@@ -86,7 +86,7 @@ class Scorer:
         given = {name: getattr(wanted, name) for name in wanted.model_fields_set}
         fixed = [name for name in FIXED_SETTINGS if name in given]
         ignored = [name for name in fixed if given.pop(name) != getattr(saved.spec, name)]
-        spec = saved.spec.model_copy(update=given)
+        spec = saved.spec.model_copy(update=given) if given else saved.spec
         self.meters[key] = self._meter(key, spec, (saved, time, value))
         return ignored
 

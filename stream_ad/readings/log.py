@@ -22,14 +22,19 @@ class Settled(NamedTuple):
     value: Floats
     refused_at: Floats
     """[reading]: the stamp of the reading that showed it to be wrong, or 0."""
-    cursor: Record
+    cursors: Table
+
+    @property
+    def cursor(self) -> Record:
+        return self.cursors[0]
 
 
 class ReadingLog:
     """Holds the readings that can still be revised, in time order.
 
     Consumption is worked out afresh from them each time, starting at a saved cursor: the anchor.
-    So it cannot depend on the order or the batches in which the readings came.
+    So it cannot depend on the order or the batches in which the readings came. While they come in
+    order, a second cursor at the newest, which is never saved, spares most of that work.
     """
 
     def __init__(self, spec: MeterSpec, state: Arrays, time: Floats, value: Floats) -> None:
@@ -39,6 +44,7 @@ class ReadingLog:
         self._carried = conform(state.get("carried", np.zeros(0, INTERVAL)), INTERVAL)
         self._time, self._value = np.array(time, float), np.array(value, float)
         self._retired: list[tuple[Floats, Floats]] = []
+        self._tip: tuple[Table, Table] | None = None
 
     def dump(self) -> Arrays:
         return {"anchor": self._anchor, "carried": self._carried}
@@ -58,10 +64,16 @@ class ReadingLog:
     def newest(self) -> float:
         return float(self._time[-1]) if len(self._time) else 0.0
 
-    def extend(self, time: Floats, value: Floats) -> None:
-        """Add readings that ascend from the newest."""
+    def extend(self, time: Floats, value: Floats) -> Settled:
+        """Add readings that ascend from the newest. Old intervals may be left out."""
         self._time = np.concatenate((self._time, time))
         self._value = np.concatenate((self._value, value))
+        (cursors, carried), self._tip = self._tip or (self._anchor, self._carried), None
+        return self._settled(cursors.copy(), carried, len(self._time), False)
+
+    def resume_from(self, settled: Settled, open_from: float) -> None:
+        """Let the next `extend` go on from what the last one returned."""
+        self._tip = settled.cursors, _still_needed(settled.intervals, settled.cursor, open_from)
 
     def holds(self, time: float, value: float) -> bool:
         at = int(self._time.searchsorted(time))
@@ -69,13 +81,14 @@ class ReadingLog:
 
     def insert(self, time: float, value: float) -> None:
         """Add one reading anywhere. With a stamp that is already here, it is a correction."""
+        self._tip = None
         before, after = self._time.searchsorted(time), self._time.searchsorted(time, "right")
         self._time = np.concatenate((self._time[:before], [time], self._time[after:]))
         self._value = np.concatenate((self._value[:before], [value], self._value[after:]))
 
     def settle(self, *, flush: bool = False) -> Settled:
         """With `flush`, give held readings the benefit of the doubt rather than wait for more."""
-        return self._settled(self._anchor.copy(), len(self._time), flush)
+        return self._settled(self._anchor.copy(), self._carried, len(self._time), flush)
 
     def retire(self, open_from: float) -> None:
         """Move the anchor past the whole UTC days that no late reading can reach."""
@@ -84,7 +97,8 @@ class ReadingLog:
             return
         # Nothing from `stop` on may have a say, because a late reading could still change it.
         self._anchor = self._anchor.copy()
-        settled = self._settled(self._anchor, int(self._time.searchsorted(stop)), False)
+        count = int(self._time.searchsorted(stop))
+        settled = self._settled(self._anchor, self._carried, count, False)
         self._carried = _still_needed(settled.intervals, settled.cursor, open_from)
         undecided = self._time[self._time.searchsorted(settled.cursor["time"], "right")]
         if first := int(self._time.searchsorted(undecided // DAY * DAY)):
@@ -94,19 +108,19 @@ class ReadingLog:
     def forget(self) -> None:
         self._retired = []
 
-    def _settled(self, cursors: Table, count: int, flush: bool) -> Settled:
+    def _settled(self, cursors: Table, carried: Table, count: int, flush: bool) -> Settled:
         cursor, time, value = cursors[0], self._time[:count], self._value[:count]
-        out = np.empty(len(self._carried) + _MOST_ROWS * count, INTERVAL)
-        out[: len(self._carried)] = self._carried
+        first = int(time.searchsorted(cursor["time"], "right"))
+        out = np.empty(len(carried) + _MOST_ROWS * (count - first), INTERVAL)
+        out[: len(carried)] = carried
         spec, refused_at = self._spec, np.zeros(count)
-        cursor["booked"] = len(self._carried)
+        cursor["booked"] = len(carried)
         cursor["cadence_given"] = spec.cadence is not None
         if spec.cadence:
             cursor["cadence"] = spec.cadence * MINUTE
         elif not cursor["cadence"]:
             learn_cadence(cursor, time, flush=flush)
         if cursor["cadence"]:
-            first = int(time.searchsorted(cursor["time"], "right"))
             # A loop for each kind, so that only the kinds in use are ever compiled.
             common, at_end = (cursors, out, time, value, first, flush), spec.stamps == "end"
             if spec.kind == "register":
@@ -115,7 +129,7 @@ class ReadingLog:
                 settle_rates(*common, at_end, self._per_seconds)
             else:
                 settle_amounts(*common, at_end)
-        return Settled(out[: cursor["booked"]], time, value, refused_at, cursor)
+        return Settled(out[: cursor["booked"]], time, value, refused_at, cursors)
 
 
 def _still_needed(intervals: Table, cursor: Record, open_from: float) -> Table:
@@ -128,5 +142,6 @@ def _still_needed(intervals: Table, cursor: Record, open_from: float) -> Table:
     # A run of zeros may last for months, so one row stands for it.
     kept &= intervals["start"] < still_since
     kept[-1] = True
-    intervals["start"][-1] = still_since
-    return intervals[kept]
+    needed = intervals[kept]
+    needed["start"][-1] = still_since
+    return needed

@@ -45,6 +45,9 @@ class HourStream:
 
     def push(self, time: Floats, value: Floats) -> Iterator[Step]:
         """Take screened readings: ascending runs at once, and any other reading on its own."""
+        if len(time) == 1 and time[0] > self.log.newest and not self._flushed:
+            yield self._advance(time, value)  # The live case, without the arrays below.
+            return
         # A sender that repeats every reading would otherwise break up every run.
         repeats = (time[1:] == time[:-1]) & (value[1:] == value[:-1])
         if repeats.any():
@@ -87,10 +90,11 @@ class HourStream:
     def _advance(self, time: Floats, value: Floats) -> Step:
         self.log.retire(self._open_from)
         seen = self.log.newest
-        self.log.extend(time, value)
-        settled = self.log.settle()
+        settled = self.log.extend(time, value)
         fresh = int(settled.intervals["settled_at"].searchsorted(seen, "right"))
-        return self._step(settled, fresh, (np.inf, 0.0), 0.0, settled.refused_at > seen)
+        step = self._step(settled, fresh, (np.inf, 0.0), 0.0, settled.refused_at > seen)
+        self.log.resume_from(settled, self._open_from)
+        return step
 
     def _rework(
         self, reading: tuple[float, float] | None, *, flush: bool, clock: float = 0.0
