@@ -112,6 +112,7 @@ class Decoder:
 
     def __init__(self, source: str, spec_of: Callable[[MeterKey], MeterSpec]) -> None:
         self.set_aside: list[SetAside] = []
+        self.specs: dict[MeterKey, MeterSpec] = {}
         self.source, self._spec_of = source, spec_of
         self._meters: dict[tuple[object, object], tuple[int, MeterSpec]] = {}
         self._numbers: dict[MeterKey, int] = {}
@@ -151,7 +152,7 @@ class Decoder:
             rule = f"A name has 1 to {LONGEST_NAME} characters, and no control characters."
             raise RefusedError(Reason.BAD_NAME, rule)
         try:
-            spec = self._spec_of(key)
+            spec = self.specs[key] = self._spec_of(key)
         except ConfigError as error:
             raise RefusedError(Reason.BAD_NAME, str(error)) from None
         found = self._numbers.setdefault(key, len(self._numbers)), spec

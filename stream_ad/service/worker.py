@@ -7,19 +7,20 @@ from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from typing import Any
 
+import numpy as np
 import structlog
 from sqlalchemy import Connection
 
-from stream_ad.config import Register, Settings
+from stream_ad.config import MeterSpec, Register, Settings
 from stream_ad.readings.batch import MINUTE, MeterKey, Readings
 from stream_ad.readings.messages import Decoder, SetAside, split
-from stream_ad.service.admission import Admission
 from stream_ad.service.kafka.feed import Delivery
 from stream_ad.service.kafka.readings import decode
 from stream_ad.service.metrics import Metrics
 from stream_ad.service.scoring import NEW_NORMAL_SPAN, Outcome, StoredScorer, newest_reading
 from stream_ad.storage import hours, inbox, labels, meters, offsets
-from stream_ad.storage.database import Database, UnavailableError, in_lists
+from stream_ad.storage.admission import Admission
+from stream_ad.storage.database import Database, LostRaceError, UnavailableError, in_lists
 
 CHECKPOINT_READINGS = 20_000  # Few enough to commit in a second or so, while posts wait.
 _TICK_INTERVAL = 30.0  # Seconds. The shortest wait that a tick can end is a minute and a half.
@@ -67,7 +68,7 @@ class Worker:
             before = meters.partitions(connection, list(partitions))
         latest = {key: numbers[-1] for key, numbers in partitions.items()}
         set_aside = [*delivery.set_aside, *decoder.set_aside]
-        self._score(readings, set_aside, moves=delivery.moves, partitions=latest)
+        self._score(readings, decoder.specs, set_aside, moves=delivery.moves, partitions=latest)
         self._report_moves(partitions, before)
 
     def forget_meters(self) -> None:
@@ -91,7 +92,8 @@ class Worker:
         return bool(batches)
 
     def _decoder(self, connection: Connection) -> Decoder:
-        return Decoder("live", Admission(connection, self._scorer.register, self._max_meters).spec)
+        register, loaded = self._scorer.register, self._scorer.meters
+        return Decoder("live", Admission(connection, register, self._max_meters, loaded))
 
     def _attempt(self, keys: Sequence[MeterKey], work: Callable[[Connection], Outcome]) -> Outcome:
         with self._scoring:
@@ -103,14 +105,27 @@ class Worker:
             for batch in batches:
                 for place, message in enumerate(split(batch.body), 1):
                     decoder.add(message, batch.received_at, place)
-        self._score(decoder.readings(), decoder.set_aside, inbox_ids=[x.id for x in batches])
+        ids = [batch.id for batch in batches]
+        self._score(decoder.readings(), decoder.specs, decoder.set_aside, inbox_ids=ids)
 
-    def _score(self, readings: Readings, set_aside: Sequence[SetAside], **taken: Any) -> None:
+    def _score(
+        self,
+        readings: Readings,
+        decoded_as: Mapping[MeterKey, MeterSpec],
+        set_aside: Sequence[SetAside],
+        **taken: Any,
+    ) -> None:
         """`taken` are the fields of the outcome that say where the readings came from."""
         assert readings.received is not None
-        heard_at = {key: float(readings.received[rows].max()) for key, rows in readings.by_meter()}
+        latest = np.zeros(len(readings.keys))
+        np.maximum.at(latest, readings.meter, readings.received)
+        heard_at = {key: at for key, at in zip(readings.keys, latest.tolist(), strict=True) if at}
 
         def feed(_: Connection) -> Outcome:
+            for key in heard_at.keys() & self._scorer.meters.keys():
+                now, then = self._scorer.meters[key].spec, decoded_as[key]
+                if (now.timezone, now.stamps) != (then.timezone, then.stamps):
+                    raise LostRaceError(key)  # A rebuild has changed what its local stamps mean.
             with self._metrics.scoring_seconds.time():
                 return Outcome(self._scorer.feed(readings), set_aside, heard_at=heard_at, **taken)
 

@@ -1,11 +1,14 @@
 """Lets live readings create meters, up to `readings.max_meters`."""
 
-from sqlalchemy import Connection, func, select
+from collections.abc import Mapping
+
+from sqlalchemy import Connection
 
 from stream_ad.config import MeterSpec, Register
-from stream_ad.errors import ConfigError
+from stream_ad.monitor.meter import Meter
 from stream_ad.readings.batch import MeterKey
-from stream_ad.storage import meters, tables
+from stream_ad.readings.messages import LiveReason, RefusedError
+from stream_ad.storage import meters
 
 _FEW_LOOKUPS = 500  # Beyond this, reading the whole fleet at once is the quicker way.
 
@@ -16,7 +19,15 @@ class Admission:
     A sender that puts a serial number in the store's name would otherwise fill the database.
     """
 
-    def __init__(self, connection: Connection, register: Register, most_meters: int) -> None:
+    def __init__(
+        self,
+        connection: Connection,
+        register: Register,
+        most_meters: int,
+        loaded: Mapping[MeterKey, Meter] | None = None,
+    ) -> None:
+        """`loaded` meters are taken at their word, which spares a query for each."""
+        self._loaded = loaded or {}
         self._connection, self._register, self._most = connection, register, most_meters
         self._lookups = 0
         self._fleet: dict[MeterKey, meters.Summary] | None = None
@@ -24,16 +35,18 @@ class Admission:
         self._admitted: set[MeterKey] = set()
 
     def __call__(self, key: MeterKey) -> MeterSpec:
+        if meter := self._loaded.get(key):
+            return meter.spec
         given = self._register.spec(*key)  # Also for a stored meter: it refuses bad settings.
         if stored := self._stored(key):
             return stored
         if self._room is None:
-            count = select(func.count()).select_from(tables.meters)
-            self._room = self._most - self._connection.execute(count).scalar_one()
+            self._room = self._most - meters.count(self._connection)
         if key not in self._admitted and len(self._admitted) >= self._room:
-            raise ConfigError(
+            raise RefusedError(
+                LiveReason.TOO_MANY_METERS,
                 f"This meter is new, and the limit of {self._most:,} meters is reached. "
-                "Check its name, or raise readings.max_meters."
+                "Check its name, or raise readings.max_meters and send its readings again.",
             )
         self._admitted.add(key)
         return given

@@ -13,6 +13,7 @@ from sqlalchemy import ColumnElement, Connection, bindparam, delete, func, selec
 from stream_ad.arrays import Floats, Table, conform, stack
 from stream_ad.detectors.hour import HOUR, is_telling
 from stream_ad.readings.batch import MeterKey
+from stream_ad.storage import bulk
 from stream_ad.storage.database import in_lists, upsert
 from stream_ad.storage.tables import hours, layouts
 
@@ -25,13 +26,9 @@ def write_closed(connection: Connection, closed: Table, *, imported: bool) -> No
     """An hour closes once. Only a rebuild finds its row there already, and replaces it."""
     if len(closed) == 0:
         return
-    new = upsert(connection, hours)
-    changes = {column.name: column for column in new.excluded if not column.primary_key}
-    statement = new.on_conflict_do_update(
-        index_elements=list(hours.primary_key), set_=changes | _next_revision(imported)
-    )
     _record_layout(connection)
-    connection.execute(statement, _rows(closed, imported))
+    shared, again = _first_revision(imported), _next_revision(imported)
+    bulk.put(connection, hours, _columns(closed), shared=shared, if_present=again)
 
 
 def write_revised(connection: Connection, revised: Table, *, imported: bool) -> None:
@@ -52,8 +49,10 @@ def write_revised(connection: Connection, revised: Table, *, imported: bool) -> 
     )
     _record_layout(connection)
     has_features = ~np.isnan(revised["features"][:, 0])
-    for row, is_judged in zip(_rows(revised, imported), has_features.tolist(), strict=True):
-        connection.execute(judged if is_judged else plain, row | {"score": None})
+    columns, shared = _columns(revised), _first_revision(imported) | {"score": None}
+    for is_judged, *values in zip(has_features.tolist(), *columns.values(), strict=True):
+        row = dict(zip(columns, values, strict=True))
+        connection.execute(judged if is_judged else plain, row | shared)
 
 
 def write_current_scores(
@@ -121,13 +120,17 @@ def _record_layout(connection: Connection) -> None:
     connection.execute(row.on_conflict_do_nothing())
 
 
+def _first_revision(imported: bool) -> dict[str, Any]:
+    return {"layout": LAYOUT, "revision": 1, "unsent": not imported}
+
+
 def _next_revision(imported: bool) -> dict[str, Any]:
     return {"revision": hours.c.revision + 1, "unsent": hours.c.unsent if imported else True}
 
 
-def _rows(table: Table, imported: bool) -> list[dict[str, Any]]:
+def _columns(table: Table) -> bulk.Columns:
     scores = _or_null(table["score"])
-    columns = {
+    return {
         "meter_id": table["meter"].tolist(),
         "start": table["start"].tolist(),
         "total": _or_null(table["total"]),
@@ -139,11 +142,10 @@ def _rows(table: Table, imported: bool) -> list[dict[str, Any]]:
         "telling": is_telling(table).tolist(),
         "record": np.frombuffer(table.tobytes(), f"V{HOUR.itemsize}").tolist(),
     }
-    shared = {"layout": LAYOUT, "revision": 1, "unsent": not imported}
-    rows = zip(*columns.values(), strict=True)
-    return [dict(zip(columns, row, strict=True), **shared) for row in rows]
 
 
 def _or_null(values: Floats) -> list[float | None]:
     """SQLite would store NaN as NULL, and PostgreSQL as NaN."""
-    return [value if math.isfinite(value) else None for value in values.tolist()]
+    cells = values.astype(object)
+    cells[~np.isfinite(values)] = None
+    return list(cells)

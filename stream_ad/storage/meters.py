@@ -5,17 +5,19 @@ from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
-from sqlalchemy import Connection, Row, bindparam, delete, func, select, update
+from sqlalchemy import Column, Connection, Row, Update, bindparam, delete, func, select, update
 
 from stream_ad.arrays import Floats, pack, unpack
 from stream_ad.config import MeterSpec
 from stream_ad.errors import NotFoundError
 from stream_ad.monitor.meter import SavedMeter
 from stream_ad.readings.batch import DAY, MeterKey
-from stream_ad.storage.database import LostRaceError, claim, in_lists, upsert
+from stream_ad.storage import bulk
+from stream_ad.storage.database import LostRaceError, claim
 from stream_ad.storage.tables import baselines, days, meters
 
 _SPEC = select(meters.c.spec).where(meters.c.id == bindparam("id"))  # Run per meter and batch.
+_IF_GIVEN = ("heard_at", "last_action", "partition")  # None in a Change leaves them as they are.
 _parse_spec = lru_cache(maxsize=4096)(MeterSpec.model_validate_json)  # Most meters share theirs.
 
 
@@ -53,23 +55,21 @@ def all_keys(connection: Connection) -> dict[int, MeterKey]:
 
 
 def versions(connection: Connection, keys: Sequence[MeterKey]) -> dict[MeterKey, int]:
-    query = select(meters.c.store, meters.c.meter, meters.c.version)
-    return {
-        key_of(row): row.version
-        for some in in_lists(keys)
-        for row in connection.execute(query.where(meters.c.id.in_([key.id for key in some])))
-    }
+    return _numbers(connection, meters.c.version, keys)
 
 
 def partitions(connection: Connection, keys: Sequence[MeterKey]) -> dict[MeterKey, int]:
     """Where each of these meters last came from, if it ever came from Kafka."""
-    query = select(meters.c.store, meters.c.meter, meters.c.partition)
-    return {
-        key_of(row): row.partition
-        for some in in_lists(keys)
-        for row in connection.execute(query.where(meters.c.id.in_([key.id for key in some])))
-        if row.partition is not None
-    }
+    return _numbers(connection, meters.c.partition, keys)
+
+
+def _numbers(
+    connection: Connection, column: Column[int], keys: Sequence[MeterKey]
+) -> dict[MeterKey, int]:
+    by_id = {key.id: key for key in keys}
+    wanted = bulk.is_among(connection, meters.c.id, list(by_id))
+    rows = connection.execute(select(meters.c.id, column).where(wanted, column.is_not(None)))
+    return {by_id[meter_id]: number for meter_id, number in rows.all()}
 
 
 def count(connection: Connection) -> int:
@@ -81,12 +81,9 @@ def summaries(
 ) -> dict[MeterKey, Summary]:
     """Of those of these meters that are stored, or of all."""
     query = select(meters.c.store, meters.c.meter, *(meters.c[name] for name in Summary._fields))
-    parts = (
-        query.where(meters.c.id.in_([key.id for key in some])) for some in in_lists(keys or ())
-    )
-    rows = [
-        row for part in ([query] if keys is None else parts) for row in connection.execute(part)
-    ]
+    if keys is not None:
+        query = query.where(bulk.is_among(connection, meters.c.id, [key.id for key in keys]))
+    rows = connection.execute(query)
     return {
         key_of(x): Summary(x.version, _parse_spec(x.spec), x.newest, x.heard_at, x.last_action)
         for x in rows
@@ -142,57 +139,67 @@ def compare_and_set(
     connection: Connection, changes: Iterable[Change], with_hours: set[int]
 ) -> None:
     """Write the heads. `with_hours` are the ids of the meters whose hours changed too."""
-    states = []
     # In one order everywhere, so that two checkpoints cannot deadlock.
-    for change in sorted(changes, key=lambda change: change.key):
-        meter_id, saved = change.key.id, change.saved
-        given = {name: getattr(change, name) for name in ("heard_at", "last_action", "partition")}
-        row = {name: value for name, value in given.items() if value is not None} | {
-            "version": change.based_on + 1,
-            "newest": change.newest,
-            "log_from": saved.log_from,
-            "spec": saved.spec.model_dump_json(exclude_unset=True),
-            "head": saved.head,
-        }
-        if change.based_on == 0:
-            first = {"id": meter_id, "hour_writes": 1, "last_action": 0} | change.key._asdict()
-            claim(connection, meters, **(first | row))
+    by_id = dict(sorted((change.key.id, change) for change in changes))
+    _lock(connection, {number: x.based_on for number, x in by_id.items() if x.based_on})
+    heads = []
+    for number, change in by_id.items():
+        head = _head(number, change)
+        if change.based_on:
+            heads.append(head | {"hour_writes": int(number in with_hours)})
         else:
-            writes = meters.c.hour_writes + int(meter_id in with_hours)
-            ours = update(meters).where(
-                meters.c.id == meter_id, meters.c.version == change.based_on
-            )
-            if connection.execute(ours.values(hour_writes=writes), row).rowcount == 0:
-                raise LostRaceError(change.key)
-        if change.new_baseline:
-            states.append({"meter_id": meter_id, "state": saved.baseline})
-    if states:
-        new = upsert(connection, baselines)
-        replace = new.on_conflict_do_update(
-            index_elements=["meter_id"], set_={"state": new.excluded.state}
-        )
-        connection.execute(replace, states)
+            first = {"hour_writes": 1, "last_action": change.last_action or 0}
+            claim(connection, meters, **(head | first | change.key._asdict()))
+    if heads:
+        columns = {name: [head[name] for head in heads] for name in heads[0]}
+        bulk.for_each_row(connection, meters, columns, _replace_head)
+    states = {number: x.saved.baseline for number, x in by_id.items() if x.new_baseline}
+    bulk.put(connection, baselines, {"meter_id": list(states), "state": list(states.values())})
 
 
-def day_rows(changed: Mapping[MeterKey, tuple[Floats, Floats]]) -> list[dict[str, Any]]:
-    rows = []
+def _lock(connection: Connection, expected: Mapping[int, int]) -> None:
+    """Hold these meters until the commit, if each is still at its version."""
+    wanted = bulk.is_among(connection, meters.c.id, list(expected))
+    query = select(meters.c.id, meters.c.version).where(wanted).order_by(meters.c.id)
+    if connection.execute(query.with_for_update(key_share=True)).all() != list(expected.items()):
+        raise LostRaceError(meters.name)
+
+
+def _head(meter_id: int, change: Change) -> dict[str, Any]:
+    return {name: getattr(change, name) for name in _IF_GIVEN} | {
+        "id": meter_id,
+        "version": change.based_on + 1,
+        "newest": change.newest,
+        "log_from": change.saved.log_from,
+        "spec": change.saved.spec.model_dump_json(exclude_unset=True),
+        "head": change.saved.head,
+    }
+
+
+def _replace_head(new: bulk.Values) -> Update:
+    values: dict[str, Any] = {name: value for name, value in new.items() if name != "id"}
+    values |= {name: func.coalesce(new[name], meters.c[name]) for name in _IF_GIVEN}
+    values["hour_writes"] += meters.c.hour_writes
+    return update(meters).where(meters.c.id == new["id"]).values(values)
+
+
+def day_rows(changed: Mapping[MeterKey, tuple[Floats, Floats]]) -> bulk.Columns:
+    columns: dict[str, list[Any]] = {"meter_id": [], "day": [], "readings": []}
     for key, (time, value) in changed.items():
-        numbers, firsts = np.unique(time // DAY, return_index=True)
-        bounds = [*firsts.tolist(), len(time)]
-        for day, first, end in zip(numbers.tolist(), bounds, bounds[1:], strict=False):
-            blob = pack({"time": time[first:end], "value": value[first:end]})
-            rows.append({"meter_id": key.id, "day": int(day), "readings": blob})
-    return rows
+        meter_id, first = key.id, 0
+        while first < len(time):
+            day = int(time[first] // DAY)
+            end = int(time.searchsorted(float((day + 1) * DAY)))
+            columns["meter_id"].append(meter_id)
+            columns["day"].append(day)
+            columns["readings"].append(pack({"time": time[first:end], "value": value[first:end]}))
+            first = end
+    return columns
 
 
 def delete_days(connection: Connection, key: MeterKey) -> None:
     connection.execute(delete(days).where(days.c.meter_id == key.id))
 
 
-def write_days(connection: Connection, rows: Sequence[Mapping[str, Any]]) -> None:
-    if rows:
-        new = upsert(connection, days)
-        changes = {"readings": new.excluded.readings}
-        connection.execute(
-            new.on_conflict_do_update(index_elements=["meter_id", "day"], set_=changes), rows
-        )
+def write_days(connection: Connection, rows: bulk.Columns) -> None:
+    bulk.put(connection, days, rows)

@@ -6,7 +6,8 @@ from stream_ad.monitor.scorer import Scorer
 from stream_ad.readings.batch import DAY, HOUR, MINUTE, MeterKey
 from stream_ad.service import worker
 from stream_ad.service.scoring import Outcome, StoredScorer
-from stream_ad.storage import hours, labels, meters, offsets
+from stream_ad.storage import hours, labels, meters, offsets, tables
+from stream_ad.storage.database import LostRaceError
 from stream_ad.storage.labels import Signature
 from tests.service.rig import GHENT, LEAK_HOUR, LILLE, START, messages, readings, settle, shop
 
@@ -89,6 +90,20 @@ def test_a_local_stamp_is_read_in_the_zone_that_the_meter_was_stored_with(rig):
     rig.post([{"store": "ghent", "timestamp": "2025-01-06T09:15:00", "value": 2}])
     settle(rig.worker())
     assert rig.read(meters.readings, GHENT)[0].tolist() == [START, START + 15 * MINUTE]
+
+
+def test_a_local_stamp_is_read_again_if_a_rebuild_changed_the_zone_of_a_loaded_meter(rig):
+    role = rig.worker()
+    rig.post(messages(GHENT, *shop(1)))
+    settle(role)
+    with rig.database.write() as connection:
+        changes = {"version": tables.meters.c.version + 1, "spec": '{"timezone": "Asia/Tokyo"}'}
+        connection.execute(tables.meters.update().values(changes))
+    rig.post([{"store": "ghent", "timestamp": "2025-01-07T09:00:00", "value": 1}])
+    with pytest.raises(LostRaceError):
+        settle(role)
+    settle(role)
+    assert rig.read(meters.readings, GHENT)[0][-1] == START + DAY
 
 
 def _fall_quiet_at_half_past_eight(rig):

@@ -1,0 +1,90 @@
+"""One statement for many rows, at the driver's speed."""
+
+import json
+from collections.abc import Callable, Mapping, Sequence
+from itertools import repeat
+from typing import Any, TypeAlias
+
+from sqlalchemy import (
+    ARRAY,
+    BigInteger,
+    ColumnElement,
+    Connection,
+    Insert,
+    LargeBinary,
+    Table,
+    Update,
+    any_,
+    bindparam,
+    func,
+    literal,
+    select,
+    true,
+)
+
+from stream_ad.storage.database import upsert
+
+Columns: TypeAlias = Mapping[str, Sequence[Any]]
+Values: TypeAlias = Mapping[str, ColumnElement[Any]]
+
+_GIVEN = "given_"  # SQLAlchemy keeps the columns' own names for itself.
+
+
+def is_among(
+    connection: Connection, column: ColumnElement[int], numbers: Sequence[int]
+) -> ColumnElement[bool]:
+    """Like IN, but with one parameter however many numbers there are."""
+    if connection.dialect.name == "postgresql":
+        return column == any_(literal(list(numbers), ARRAY(BigInteger)))
+    return column.in_(select(func.json_each(json.dumps(list(numbers))).table_valued("value")))
+
+
+def for_each_row(
+    connection: Connection,
+    table: Table,
+    columns: Columns,
+    statement_for: Callable[[Values], Insert | Update],
+) -> None:
+    """`columns` are named after the table's. No two of their rows may touch the same stored row."""
+    if not any(columns.values()):
+        return
+    given = {_GIVEN + name: values for name, values in columns.items()}
+    if connection.dialect.name == "postgresql":
+        arrays = [bindparam(_GIVEN + name, type_=ARRAY(table.c[name].type)) for name in columns]
+        rows = func.unnest(*arrays).table_valued(*columns).render_derived()
+        statement = statement_for({name: rows.c[name] for name in columns})
+        compiled = statement.compile(connection)
+        text = str(compiled)
+        for name in (name for name in columns if isinstance(table.c[name].type, LargeBinary)):
+            # Asks psycopg for binary. As text, bytes are sent in hex and searched for quotes.
+            text = text.replace(f"%({_GIVEN}{name})s", f"%({_GIVEN}{name})b")
+        connection.exec_driver_sql(text, dict(compiled.construct_params(given) or {}))
+    else:
+        # Given dictionaries, SQLAlchemy would take several times as long as SQLite.
+        statement = statement_for({name: bindparam(_GIVEN + name, 0) for name in columns})
+        compiled = statement.compile(connection)
+        places = (given.get(x) or repeat(compiled.params[x]) for x in compiled.positiontup or ())
+        connection.exec_driver_sql(str(compiled), list(zip(*places, strict=False)))
+
+
+def put(
+    connection: Connection,
+    table: Table,
+    columns: Columns,
+    *,
+    shared: Mapping[str, Any] | None = None,
+    if_present: Mapping[str, Any] | None = None,
+) -> None:
+    """Insert rows, or replace those with the same key except where `if_present` says otherwise."""
+
+    def statement_for(row: Values) -> Insert:
+        values = {**row, **{name: literal(value) for name, value in (shared or {}).items()}}
+        # Without a WHERE, SQLite would read ON CONFLICT as the start of a join.
+        rows = select(*values.values()).where(true())
+        new = upsert(connection, table).from_select(list(values), rows)
+        changes = {name: new.excluded[name] for name in values if not table.c[name].primary_key}
+        return new.on_conflict_do_update(
+            index_elements=list(table.primary_key), set_={**changes, **(if_present or {})}
+        )
+
+    for_each_row(connection, table, columns, statement_for)
