@@ -101,5 +101,5 @@ def _audit(round: Round, worth: Floats) -> int | None:
         rows = round.incidents[index]
         free = [row for row in rows if worth[row] >= 0]
         if free and not any((meters[row], starts[row]) in audited for row in rows):
-            return free[int(round.scores[free].argmax())]
+            return int(free[round.scores[free].argmax()])
     return None

@@ -37,7 +37,7 @@ class Learner:
             ("fleet", "fleet"),
             ("fleet", "top-score"),
         )
-        """If not, the hours for which `is_telling` holds are enough, which spares a large fleet."""
+        """If not, asking needs only the `is_telling` hours, and training and rewards need none."""
 
     def select_pool(self, hours: Table) -> Table:
         """The hours that can be learned from and asked about, by start and then by meter."""

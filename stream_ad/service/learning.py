@@ -107,7 +107,7 @@ class StoredLearner:
     def _publish(self, version: int, label_ids: frozenset[int], changed: frozenset[int]) -> None:
         with self._database.read() as connection:
             keys = {label.key for label in labels.load(connection, sorted(changed))}
-            pool = self._current_pool(connection)
+            pool = self._pool_to_learn_from(connection)
         model = self._learner.train(list(self._labels.values()), pool)
         stored = models.StoredModel(version, self._recipe, label_ids, model.dump())
         with self._write() as connection:
@@ -124,7 +124,7 @@ class StoredLearner:
         label = self._labels[self._unrewarded.pop(0)]
         with self._database.read() as connection:
             question = next(q for q in questions.history(connection) if q.id == label.question_id)
-            pool = self._current_pool(connection)
+            pool = self._pool_to_learn_from(connection)
         earlier = [other for other in self._labels.values() if other.id < label.id]
         earned = self._learner.reward(replace(question, verdict=None), label, earlier, pool)
         with self._write() as connection:
@@ -177,6 +177,10 @@ class StoredLearner:
     def _has_backlog(self, connection: Connection) -> bool:
         progress = offsets.progress(connection).get(self._settings.kafka.readings_topic or "")
         return bool(progress and progress.lag) or not inbox.is_empty(connection)
+
+    def _pool_to_learn_from(self, connection: Connection) -> Table:
+        """A large fleet's pool takes seconds to load, which an answer must not wait for."""
+        return self._current_pool(connection) if self._learner.needs_all_hours else blank_hours(0)
 
     def _current_pool(self, connection: Connection) -> Table:
         writes = meters.hour_writes(connection)

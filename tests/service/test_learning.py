@@ -121,18 +121,21 @@ def test_a_model_of_another_detector_is_passed_over_and_then_replaced(rig):
     assert (model.version, model.recipe.split()[0], model.label_ids) == (2, "ssdo", {label_id})
 
 
-def test_the_pool_is_read_again_only_when_hours_have_changed(rig, monkeypatch):
+@pytest.mark.parametrize(("strategy", "needed"), [("fleet", 0), ("random", 1)])
+def test_an_answer_reads_the_pool_only_if_it_is_needed_and_hours_have_changed(
+    rig, monkeypatch, strategy, needed
+):
     reads, recent = [], hours.recent
     monkeypatch.setattr(hours, "recent", lambda *a, **k: reads.append(1) or recent(*a, **k))
-    learner = rig.learner(labels={"per_day": 0})
+    learner = rig.learner(labels={"per_day": 0, "strategy": strategy})
     for hour in (LEAK_HOUR, NEXT_LEAK):
         call_normal(rig, hour)
         settle(learner)
-    assert len(reads) == 1
+    assert len(reads) == needed
     rig.load(GHENT, *(part[-96:] for part in shop(29)))
     call_normal(rig, OLD_LEAK)
     settle(learner)
-    assert len(reads) == 2
+    assert len(reads) == 2 * needed
 
 
 def test_a_learner_that_wakes_after_losing_its_lease_writes_nothing(rig):
