@@ -2,7 +2,8 @@
 
 import json
 import tempfile
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import closing
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +15,7 @@ from stream_ad.evaluation import frames
 from stream_ad.evaluation.outcome import Outcome
 from stream_ad.evaluation.replay import Analyst, replay
 from stream_ad.evaluation.report import render_report
+from stream_ad.evaluation.sheet import HourSheet
 from stream_ad.evaluation.summary import counts, summarise
 from stream_ad.evaluation.wrong_clocks import clock_incidents, with_clock_incidents
 from stream_ad.files import (
@@ -54,12 +56,12 @@ def backtest(
         open_readings(paths, options, register) as source,
         staged_folder(Path(out)) as folder,
         tempfile.TemporaryDirectory(dir=folder) as scratch,
+        closing(HourSheet(Path(scratch), source.keys, source.last - source.first)) as sheet,
     ):
         anomalous = anomalous_hours(source, register) if options.truth else None
         analyst = None
         if anomalous is not None:
             analyst = Analyst(anomalous, wrong_share=wrong_answers, seed=settings.seed)
-        sheet = frames.HourSheet(Path(scratch), source.keys)
         refused: list[Rejection] = []
         for results in replay(
             monitor,
@@ -72,10 +74,10 @@ def backtest(
             sheet.add(results)
             refused += results.rejections
 
-        hours = sheet.close().sort("store", "meter", "hour").collect()
+        sheet.finish()
         rejected = pl.concat([source.rejected, source.locate(refused)])
         rejected = rejected.sort("source", "line", maintain_order=True)
-        if hours.is_empty():
+        if not sheet:
             reasons = ", ".join(f"{n} {why}" for why, n in counts(rejected, "reason").items())
             raise FileError(
                 f"No consumption follows from these readings. Set aside: {reasons or 0}."
@@ -83,10 +85,10 @@ def backtest(
         clocks = clock_incidents(paths, options, register, source)
         incidents = frames.incident_frame(with_clock_incidents(monitor.incidents.values(), clocks))
         questions = frames.question_frame(monitor.questions.values())
-        outcome = Outcome(hours, incidents, questions, rejected, anomalous, register)
+        outcome = Outcome(sheet, incidents, questions, rejected, anomalous, register)
         summary = summarise(outcome, source, settings)
 
-        _write_tables(folder, outcome)
+        _write_tables(folder, outcome, sheet.parts())
         (folder / "summary.json").write_text(json.dumps(summary, indent=2) + "\n")
         page = render_report(outcome, summary, [path.name for path in paths])
         # A file's name may hold bytes that are not text.
@@ -94,14 +96,15 @@ def backtest(
     return summary
 
 
-def _write_tables(folder: Path, outcome: Outcome) -> None:
-    for name, frame, columns, times in (
-        ("hours", outcome.hours, frames.HOURS, ["hour"]),
-        ("incidents", outcome.incidents, frames.INCIDENTS.names(), ["start", "end", "detected_at"]),
-        ("questions", outcome.questions, frames.QUESTIONS.names(), ["hour", "asked_at"]),
+def _write_tables(folder: Path, outcome: Outcome, hours: Iterable[pl.DataFrame]) -> None:
+    incidents, questions = [outcome.incidents], [outcome.questions]
+    for name, parts, columns, times in (
+        ("hours", hours, frames.HOURS, ["hour"]),
+        ("incidents", incidents, frames.INCIDENTS.names(), ["start", "end", "detected_at"]),
+        ("questions", questions, frames.QUESTIONS.names(), ["hour", "asked_at"]),
     ):
-        parts = (part.with_columns(frames.as_time(*times)) for part in frame.iter_slices(10**5))
-        write_csv(folder / f"{name}.csv", parts, columns)
+        timed = (part.with_columns(frames.as_time(*times)) for part in parts)
+        write_csv(folder / f"{name}.csv", timed, columns)
     write_csv(folder / "rejected.csv", [outcome.rejected], outcome.rejected.columns)
 
 

@@ -30,7 +30,7 @@ def new_normals(outcome: Outcome) -> list[dict[str, Any]]:
     faults = outcome.incidents.filter(pl.col("kind").is_in(_UNTRUSTED))
     faults_of = faults.partition_by("store", "meter", as_dict=True)
     found = []
-    for key, hours in outcome.hours_by_meter().items():
+    for key, hours in outcome.hours.items():
         spec = outcome.register.spec(*key)
         days = _days(hours, faults_of.get(key, faults.clear()), spec.timezone)
         if step := suggest_new_normal(days["day"].to_numpy(), days["total"].to_numpy()):

@@ -1,6 +1,8 @@
 """Everything that a backtest found."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 
 import polars as pl
 
@@ -11,8 +13,8 @@ from stream_ad.config import Register
 class Outcome:
     """The frames have the columns that `frames` gives them. Times are UTC seconds."""
 
-    hours: pl.DataFrame
-    """Sorted by store, meter and hour."""
+    hours: Mapping[tuple[str, str], pl.DataFrame]
+    """By store and meter, oldest first. They may be on disk, so take one meter at a time."""
     incidents: pl.DataFrame
     questions: pl.DataFrame
     rejected: pl.DataFrame
@@ -20,11 +22,12 @@ class Outcome:
     """`store, meter, hour` of the hours that the truth marks, or None without a truth."""
     register: Register
 
-    def hours_by_meter(self) -> dict[tuple[str, str], pl.DataFrame]:
-        """Slices of `hours`, which copy nothing."""
-        runs = self.hours.group_by("store", "meter", maintain_order=True).len()
-        runs = runs.with_columns(first=pl.col("len").cum_sum() - pl.col("len"))
-        return {
-            (store, meter): self.hours.slice(first, count)
-            for store, meter, count, first in runs.rows()
-        }
+    @cached_property
+    def spans(self) -> pl.DataFrame:
+        """Each meter's `first` and `last` hour, its count of `hours`, and how many are `scored`."""
+        rows = [
+            (*key, hours["hour"][0], hours["hour"][-1], len(hours), hours["score"].count())
+            for key, hours in self.hours.items()
+        ]
+        names = ["store", "meter", "first", "last", "hours", "scored"]
+        return pl.DataFrame(rows, names, orient="row")

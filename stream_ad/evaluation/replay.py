@@ -12,7 +12,7 @@ from stream_ad.labeling.questions import Question, Verdict
 from stream_ad.monitor.monitor import Monitor
 from stream_ad.monitor.scorer import Results
 
-_BATCH = 4_000_000  # Readings at a time when nothing is asked in between.
+_BATCH = 2_000_000  # Readings at a time when nothing is asked in between.
 
 
 class Analyst:

@@ -14,7 +14,7 @@ from stream_ad.files import ReadingFiles
 
 
 def summarise(outcome: Outcome, files: ReadingFiles, settings: Settings) -> dict[str, Any]:
-    hours, incidents, questions = outcome.hours, outcome.incidents, outcome.questions
+    spans, incidents, questions = outcome.spans, outcome.incidents, outcome.questions
     summary: dict[str, Any] = {
         "detector": settings.detector.name,
         "strategy": settings.labels.strategy,
@@ -24,8 +24,8 @@ def summarise(outcome: Outcome, files: ReadingFiles, settings: Settings) -> dict
         "readings": files.count + len(files.rejected),
         "rejected": len(outcome.rejected),
         "rejected_by_reason": counts(outcome.rejected, "reason"),
-        "hours": len(hours),
-        "hours_scored": hours["score"].count(),
+        "hours": spans["hours"].sum(),
+        "hours_scored": spans["scored"].sum(),
         "incidents": len(incidents),
         "incidents_by_kind": counts(incidents, "kind"),
         "excess_by_unit": sums(incidents, "excess", "unit"),
@@ -36,7 +36,7 @@ def summarise(outcome: Outcome, files: ReadingFiles, settings: Settings) -> dict
         "new_normal_suggestions": new_normals(outcome),
     }
     if outcome.anomalous is not None:
-        judged = quality.judged(hours.lazy(), outcome.anomalous)
+        judged = quality.judged(pl.concat(outcome.hours.values()).lazy(), outcome.anomalous)
         summary["quality"] = quality.score_quality(judged)
         summary["quality"] |= quality.incident_quality(judged, incidents)
         summary["quality_by_period"] = learning_curve(judged, questions)

@@ -27,7 +27,7 @@ def open_readings(
     if not paths:
         raise FileError("Name at least one file of readings.")
     sources = [Source(Path(path), options) for path in paths]
-    spill = Spill()
+    spill = Spill(RECORD)
     try:
         return ReadingFiles(sources, register, spill)
     except BaseException:
@@ -55,7 +55,7 @@ class ReadingFiles:
         for source in sources:
             intake = Intake(source, self._meters, rows)
             for records, is_true in intake.records():
-                clocks.add(spill.add(records), len(self._meters.keys))
+                clocks.add(spill.add(records, day_of(records["time"])), len(self._meters.keys))
                 truths.append(records.compress(is_true))
             rejected += intake.rejected
             self._sources.append((source, rows, rows := rows + intake.last_line))

@@ -1,9 +1,9 @@
-"""Readings on disk, grouped by day, so that any span can be read back without holding the rest."""
+"""Records on disk in numbered groups, which can be read back without holding the rest."""
 
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -18,46 +18,46 @@ _IN_MEMORY = 32 * 2**20  # Bytes. Most files stay under this, and never touch th
 
 
 class _Run(NamedTuple):
-    days: Ints
-    """[day]: the days that have records, ascending."""
+    groups: Ints
+    """[group]: those that have records, ascending."""
     bounds: Ints
-    """[day + 1]: where each day's records start in the file."""
+    """[group + 1]: where each one's records start in the file."""
 
 
 class Spill:
-    def __init__(self) -> None:
+    def __init__(self, dtype: np.dtype[Any]) -> None:
+        self._dtype = dtype
         self._file = tempfile.SpooledTemporaryFile(_IN_MEMORY)  # noqa: SIM115
         self._runs: list[_Run] = []
         self._length = 0
 
-    def add(self, records: Table) -> Table:
-        """Keep some records, and return them as they were stored: grouped by day."""
-        day = day_of(records["time"])
-        first_day = day.min()
-        day -= first_day
-        counts = np.bincount(day)
-        days, ends = np.flatnonzero(counts), counts.cumsum()
-        if (day[1:] < day[:-1]).any():
+    def add(self, records: Table, group: Ints) -> Table:
+        """Keep some records, and return them as they were stored: by group."""
+        lowest = int(group.min())
+        group = np.subtract(group, lowest, dtype=np.int64)
+        counts = np.bincount(group)
+        groups, ends = np.flatnonzero(counts), counts.cumsum()
+        if (group[1:] < group[:-1]).any():
             ungrouped, records = records, np.empty_like(records)
-            _group(ungrouped, day, ends - counts, records)
+            _group(ungrouped, group, ends - counts, records)
         with _on_disk():
-            self._file.seek(self._length * RECORD.itemsize)
+            self._file.seek(self._length * self._dtype.itemsize)
             self._file.write(records.data)
             self._file.flush()
-        self._runs.append(_Run(days + first_day, self._length + np.r_[0, ends[days]]))
+        self._runs.append(_Run(groups + lowest, self._length + np.r_[0, ends[groups]]))
         self._length += len(records)
         return records
 
-    def read(self, first_day: float, end_day: float) -> Table:
-        """The records of these days. Those of one day are in the order in which they came."""
-        wanted = np.array([first_day, end_day])
-        spans = [run.bounds[run.days.searchsorted(wanted)].tolist() for run in self._runs]
-        records = np.empty(sum(end - start for start, end in spans), RECORD)
+    def read(self, first_group: float, end_group: float) -> Table:
+        """The records of these groups. Those of one group are in the order in which they came."""
+        wanted = np.array([first_group, end_group])
+        spans = [run.bounds[run.groups.searchsorted(wanted)].tolist() for run in self._runs]
+        records = np.empty(sum(end - start for start, end in spans), self._dtype)
         filled = 0
         with _on_disk():
             for start, end in spans:
                 if end > start:
-                    self._file.seek(start * RECORD.itemsize)
+                    self._file.seek(start * self._dtype.itemsize)
                     self._file.readinto(records[filled : filled + end - start].view(np.uint8).data)
                     filled += end - start
         return records

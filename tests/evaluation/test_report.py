@@ -47,6 +47,7 @@ def render(summary, stores, *, hours=2, incidents=(), questions=()):
         pl.DataFrame({"hour": range(0, 3600 * hours, 3600)}), how="cross", maintain_order="left"
     )
     table = table.with_columns(total=123.456, expected=111.11, usual_low=55.55, usual_high=222.2)
+    table = table.with_columns(score=0.1).partition_by("store", "meter", as_dict=True)
     same = {"meter": "main", "start": 0, "end": 3600, "unit": "L", "currency": "EUR"}
     found = [
         same | {"id": store, "store": store, "kind": kind, "cost": cost, "reason": f"At {store}."}

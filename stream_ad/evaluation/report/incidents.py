@@ -23,7 +23,7 @@ def ranked(outcome: Outcome) -> pl.DataFrame:
     """
     incidents = outcome.incidents
     litres = {unit: Unit.parse(unit).litres or 1.0 for unit in incidents["unit"].unique()}
-    last = int(outcome.hours["hour"].to_numpy().max()) + HOUR
+    last = int(outcome.spans["last"].to_numpy().max()) + HOUR
     return incidents.with_columns(
         is_data_fault=pl.col("kind").is_in(sorted(DATA_FAULTS)),
         size=pl.col("excess") * pl.Series([litres[u] for u in incidents["unit"]], dtype=pl.Float64),

@@ -54,9 +54,6 @@ def render_report(outcome: Outcome, summary: dict[str, Any], sources: Sequence[s
 
 def _period(outcome: Outcome) -> tuple[datetime, datetime]:
     """The first and the last hour, each on its own store's clock."""
-    hours = outcome.hours
-    first, last = (
-        hours.row(row or 0, named=True)
-        for row in (hours["hour"].arg_min(), hours["hour"].arg_max())
-    )
-    return incidents.local(first, "hour", outcome), incidents.local(last, "hour", outcome)
+    first = outcome.spans.sort("first").row(0, named=True)
+    last = outcome.spans.sort("last").row(-1, named=True)
+    return incidents.local(first, "first", outcome), incidents.local(last, "last", outcome)

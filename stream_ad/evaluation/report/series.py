@@ -23,19 +23,19 @@ def most_eventful(
     outcome: Outcome, ranked: pl.DataFrame, suggested: Sequence[_Key]
 ) -> dict[_Key, pl.DataFrame]:
     """The hours of the meters to chart: as many as fit, in the order of their worst incident."""
-    hours = outcome.hours_by_meter()
+    hours = outcome.hours
     order = ranked.select("store", "meter").unique(maintain_order=True).rows()
     for place, key in enumerate(suggested[:_MOST_METERS], 1):
         order.insert(_EVERY * place - 1, key)
     charted: dict[_Key, pl.DataFrame] = {}
     room = _MOST_HOURS
     for key in dict.fromkeys([*order, *hours]):
-        if key not in hours:
+        if (own := hours.get(key)) is None:
             continue
-        room -= len(hours[key])
+        room -= len(own)
         if charted and (room < 0 or len(charted) == _MOST_METERS):
             break
-        charted[key] = hours[key]
+        charted[key] = own
     return charted
 
 
