@@ -1,6 +1,7 @@
 """stream-ad publish"""
 
 from collections import Counter
+from typing import Annotated
 
 import typer
 
@@ -8,7 +9,17 @@ from stream_ad.cli.options import ConfigFlags, Files, FormFlags, MeterFlags, wit
 
 
 @with_groups
-def publish(files: Files, *, config: ConfigFlags, meter: MeterFlags, form: FormFlags) -> None:
+def publish(
+    files: Files,
+    live: Annotated[
+        bool,
+        typer.Option("--live", help="Send each reading when its time comes, from 24 hours ago."),
+    ] = False,
+    *,
+    config: ConfigFlags,
+    meter: MeterFlags,
+    form: FormFlags,
+) -> None:
     """Send files of readings to the Kafka topic, as if they were live."""
     from stream_ad.cli.progress import progress_bar
     from stream_ad.files import load_register, open_readings
@@ -23,8 +34,10 @@ def publish(files: Files, *, config: ConfigFlags, meter: MeterFlags, form: FormF
         open_readings(files, form.options(), load_register(settings, overrides)) as readings,
         progress_bar("Publish") as progress,
     ):
-        send(readings, cluster, progress)
-    typer.echo(f"Sent {readings.count:,} readings to {cluster.topics['readings']}.")
+        sent = send(readings, cluster, progress, live=live)
+    typer.echo(f"Sent {sent:,} readings to {cluster.topics['readings']}.")
+    if old := readings.count - sent:
+        typer.echo(f"Left out {old:,} that were over 24 hours old. For history, use import.")
     if reasons := Counter(readings.rejected["reason"]):
         detail = ", ".join(f"{n:,} {x.replace('_', ' ')}" for x, n in reasons.most_common())
         typer.echo(f"Left out {reasons.total():,} that could not be read ({detail}).")

@@ -110,7 +110,8 @@ class Site(Rig):
     @contextmanager
     def running(self, roles, *settings):
         """These roles in threads of the test's process, which start far sooner."""
-        with Service(load_settings(None, self.pairs(*settings)), Register(), roles.split()) as run:
+        loaded = load_settings(None, self.pairs(*settings))
+        with Service(loaded, Register(loaded.defaults), roles.split()) as run:
             run.start()
             yield run
             run.stop()

@@ -41,7 +41,7 @@ def test_a_learner_killed_in_mid_transaction_loses_no_answer_and_repeats_nothing
     settings, learners = ("labels.per_day=4", f"labels.timezone={zone}"), []
 
     with killed_at(site, learners, "strategies"):  # With its questions written.
-        learners += [site.spawn("learner", *settings) for _ in range(4)]
+        learners += [site.spawn("learner", *settings) for _ in range(5)]
     asked = eventually(lambda: site.read(questions.history))
     answers = [{"question_id": question.id, "verdict": "normal"} for question in asked]
 
@@ -49,8 +49,12 @@ def test_a_learner_killed_in_mid_transaction_loses_no_answer_and_repeats_nothing
         site.send("answers", answers[:2])
     eventually(lambda: len(site.rows("rewards")) == 2)
 
+    with killed_at(site, learners, "models"):  # With a label stored, and a model trained on it.
+        site.send("answers", answers[2:3])
+    eventually(lambda: len(site.rows("rewards")) == 3)
+
     with killed_at(site, learners, "strategies"):  # With a reward written.
-        site.send("answers", answers[2:] + answers)
+        site.send("answers", answers[3:] + answers)
     site.catch_up("answers")
     eventually(lambda: len(site.rows("rewards")) == 4)
 

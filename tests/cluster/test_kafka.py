@@ -1,20 +1,26 @@
 import subprocess
 import threading
 import time
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager, suppress
+from itertools import chain
 
 import msgspec
 import pytest
 from kafka import KafkaProducer, TopicPartition
 
 from stream_ad.config import Register, load_settings
+from stream_ad.files import FileOptions, open_readings
 from stream_ad.monitor.scorer import Scorer
 from stream_ad.readings.batch import DAY
 from stream_ad.service import worker
 from stream_ad.service.kafka.cluster import BrokerError, Cluster
+from stream_ad.service.kafka.feed import Feed
+from stream_ad.service.kafka.publish import publish
 from stream_ad.service.kafka.sender import Sender
+from stream_ad.service.metrics import Metrics
 from stream_ad.service.runner import Service
-from stream_ad.storage import meters
+from stream_ad.storage import meters, offsets
+from stream_ad.storage.database import UnavailableError
 from tests.cluster.faults import stored
 from tests.cluster.site import PARTITIONS, get, metric
 from tests.servers import broker as kafka_server
@@ -253,6 +259,40 @@ def test_a_missing_server_shows_in_readiness_and_metrics_until_it_is_back(site):
         eventually(lambda: totals(site) == TOTALS)
         assert len(site.latest("hours")) == 48
         eventually(is_ready)
+
+
+def test_while_nothing_can_be_committed_a_worker_holds_one_batch_and_then_goes_on(site):
+    offered, is_away = [], True
+
+    def take(delivery):
+        offered.append([record.offset for record in delivery.records[0]])
+        if is_away:
+            raise UnavailableError
+        site.write(offsets.advance, delivery.moves)
+
+    def step():
+        with suppress(UnavailableError):
+            feed.step()
+
+    send_to(site, 0, TWO_DAYS)
+    shape = {"topic": site.readings_topic, "group": "tests", "batch": 50}
+    with closing(Feed(site.cluster, site.database, Metrics(), **shape, take=take)) as feed:
+        eventually(lambda: step() or len(offered) == 10)
+        assert offered == [list(range(50))] * 10
+        offered, is_away = [], False
+        eventually(lambda: step() or sum(map(len, offered)) >= len(TWO_DAYS))
+    assert list(chain(*offered)) == list(range(len(TWO_DAYS)))
+
+
+def test_a_live_feed_skips_the_past_and_waits_for_the_future_here_into_sqlite(site):
+    now, on_sqlite = int(time.time()), Rig(site.folder)
+    stamps = [now - 2 * DAY, now - 600, now + 2]
+    file = write_csv(site.folder, messages(GHENT, stamps, [1, 2, 3]))
+    with open_readings([file], FileOptions(), Register()) as files:
+        assert publish(files, site.cluster, lambda *_: None, live=True) == 2
+    with on_sqlite.database, site.running("worker", f"database.url={on_sqlite.url}"):
+        eventually(lambda: on_sqlite.read(meters.readings, GHENT)[1].tolist() == [2, 3])
+        assert on_sqlite.read(meters.require, GHENT).heard_at >= stamps[-1]
 
 
 def test_a_service_that_starts_before_its_database_waits_for_it(site):

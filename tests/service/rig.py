@@ -1,6 +1,7 @@
 """A database with the roles around it, stepped by hand on a clock of the test's own."""
 
 import time
+from dataclasses import replace
 from datetime import UTC, datetime
 
 import msgspec
@@ -8,13 +9,15 @@ import numpy as np
 import pytest
 from sqlalchemy import select
 
-from stream_ad.config import Register, Settings
+from stream_ad.config import Register, Settings, SiteSettings
+from stream_ad.incidents.incident import Incident
 from stream_ad.readings.batch import DAY, HOUR, MeterKey, Readings
+from stream_ad.service.leadership import Term
 from stream_ad.service.learning import StoredLearner
 from stream_ad.service.metrics import Metrics
 from stream_ad.service.scoring import Outcome, StoredScorer
 from stream_ad.service.worker import Worker
-from stream_ad.storage import inbox, tables
+from stream_ad.storage import inbox, incidents, leases, tables
 from stream_ad.storage.database import Database
 
 START = 1_736_121_600  # Monday 6 January 2025
@@ -42,6 +45,15 @@ def shop(days, *, seed=0, leaks=(LEAK_HOUR,)):
     values = np.random.default_rng(seed).poisson(40, len(stamps)) * is_open.astype(float)
     values[np.isin(stamps // HOUR * HOUR, leaks)] = 75.0
     return stamps, values
+
+
+def burst():
+    """Four weeks of a shop, a night's first hours with a burst, and the rest of that night."""
+    stamps, values = shop(29, leaks=())
+    night = 28 * 96
+    values[night + 4 : night + 10] = 400.0
+    cuts = (0, night), (night, night + 10), (night + 10, night + 32)
+    return [(stamps[first:end], values[first:end]) for first, end in cuts]
 
 
 def messages(key, stamps, values):
@@ -87,9 +99,10 @@ class Rig:
         with self.database.write() as connection:
             inbox.put(connection, msgspec.json.encode(batch), len(batch), self.now)
 
-    def load(self, key, stamps, values):
+    def load(self, key, stamps, values, **site):
         """Store readings as history."""
-        stored = StoredScorer(self.database, self.settings(), Register(), imported=True)
+        register = Register(SiteSettings(**site))
+        stored = StoredScorer(self.database, self.settings(), register, imported=True)
         stored.apply([key], lambda _: Outcome(stored.scorer.feed(readings(key, stamps, values))))
 
     def read(self, function, *arguments, **options):
@@ -105,6 +118,16 @@ class Rig:
         with self.database.read() as connection:
             query = select(table).filter_by(**wanted).order_by(*table.primary_key)
             return connection.execute(query).all()
+
+    def report(self, key=GHENT, *, imported=False, **fields):
+        """Store an incident of a stored meter, as a checkpoint would: by default an open burst."""
+        start = self.now - 4 * HOUR
+        usual = Incident("f00d", key, "burst", "critical", start, None, start, "Much.", "L", "EUR")
+        self.write(incidents.write, [replace(usual, **fields)], imported=imported)
+
+    def term(self):
+        self.write(leases.begin, "tests", DAY)
+        return Term(self.database, "tests")
 
     def everything(self):
         return {name: self.rows(name) for name in tables.metadata.tables}
