@@ -3,6 +3,7 @@
 import os
 import random
 import socket
+from contextlib import contextmanager
 
 import pytest
 
@@ -25,10 +26,16 @@ def free_port():
         return port
 
 
-def serve(server):
-    """The body of a fixture. Only CI is bound to have every server."""
+@contextmanager
+def required():
+    """Only CI is bound to have every server."""
     try:
-        with server() as running:
-            yield running
+        yield
     except NotInstalledError as missing:
         (pytest.fail if os.environ.get("CI") else pytest.skip)(str(missing))
+
+
+def serve(server):
+    """The body of a fixture."""
+    with required(), server() as running:
+        yield running
