@@ -32,6 +32,15 @@ def test_pairs_override_the_environment_which_overrides_the_file(load, monkeypat
     assert (settings.http.port, settings.labels.per_day) == (2, 3)
 
 
+@pytest.mark.parametrize("text", ["[::1]:9092, b:9092", '["[::1]:9092", "b:9092"]'])
+def test_a_variable_gives_a_list_with_commas_or_as_json(load, monkeypatch, text):
+    monkeypatch.setenv("STREAM_AD_KAFKA__BOOTSTRAP_SERVERS", text)
+    monkeypatch.setenv("STREAM_AD_DEFAULTS__OPENING_DAYS", "mon-tue")
+    settings = load("")
+    assert settings.kafka.bootstrap_servers == ("[::1]:9092", "b:9092")
+    assert settings.defaults.opening_days == ("mon", "tue")
+
+
 @pytest.mark.parametrize("blank", ["", "null", "~", "NULL", '""'])
 def test_blank_values_and_sections_are_not_set(load, blank):
     text = f"http:\n  port: {blank}\nlabels: {blank}\nstores: {blank}\nstores_file: {blank}\n"

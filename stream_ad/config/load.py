@@ -9,6 +9,7 @@ from typing import Any, TypeVar, get_args, get_origin
 
 import yaml
 from pydantic import BaseModel, ValidationError
+from pydantic.fields import FieldInfo
 from pydantic_settings import BaseSettings, EnvSettingsSource, SettingsConfigDict, SettingsError
 
 from stream_ad.config.settings import Settings
@@ -27,6 +28,17 @@ _SERVICE_LINK = re.compile(
 
 class _Environment(Settings, BaseSettings):
     model_config = SettingsConfigDict(env_prefix=_PREFIX, env_nested_delimiter=_DELIMITER)
+
+
+class _Variables(EnvSettingsSource):
+    def decode_complex_value(self, field_name: str, field: FieldInfo, value: Any) -> Any:
+        """A list may be a text with commas, which the library would refuse as bad JSON."""
+        try:
+            return super().decode_complex_value(field_name, field, value)
+        except ValueError:
+            if field and get_origin(field.annotation) is tuple:  # In `stores` there is no field.
+                return value
+            raise
 
 
 class _Loader(yaml.SafeLoader):
@@ -87,7 +99,7 @@ def _from_environment() -> dict[str, Any]:
             _check_variable(variable)
     try:
         # A variable that a template left empty must not undo the file.
-        return EnvSettingsSource(_Environment, env_ignore_empty=True)()
+        return _Variables(_Environment, env_ignore_empty=True)()
     except SettingsError as error:
         raise ConfigError(
             f"Cannot read the {_PREFIX} variables: {error}. A section takes JSON, and one of its "
