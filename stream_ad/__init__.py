@@ -7,14 +7,18 @@ from importlib import import_module
 from typing import Any
 
 _HOMES = {
+    "CalibratedDetector": "detectors.calibrated_batch",
     "DomainDetector": "detectors.domain_model",
     "FileOptions": "files.options",
     "FleetDetector": "detectors.fleet",
     "FleetStrategy": "labeling.fleet",
     "MeterKey": "readings.batch",
     "Monitor": "monitor.monitor",
+    "OnlineCalibratedDetector": "detectors.calibrated_online",
+    "OnlineSSDO": "detectors.ssdo_online",
     "Readings": "readings.batch",
     "Register": "config",
+    "SSDO": "detectors.ssdo_batch",
     "SWA": "labeling.swa",
     "Settings": "config",
     "SiteSettings": "config",

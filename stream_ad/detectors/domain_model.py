@@ -3,9 +3,10 @@
 import numpy as np
 
 from stream_ad.arrays import Arrays, Floats, Ints, Table, conform
-from stream_ad.detectors.domain_prior import CLOCK_HOURS, DomainPrior, FitPrior
+from stream_ad.detectors.domain_prior import CLOCK_HOURS, DomainPrior
 from stream_ad.detectors.interface import Examples
 from stream_ad.detectors.propagation import influence, posterior
+from stream_ad.detectors.scaling import FitPrior
 from stream_ad.windows.features import FEATURES
 
 LABELLED = np.dtype(

@@ -1,18 +1,14 @@
 """A meter's label-free prior in the ALBA paper's way: one outlier model per hour of the day."""
 
 from collections import defaultdict, deque
-from collections.abc import Callable, Iterable
-from typing import TypeAlias
+from collections.abc import Iterable
 
 import numpy as np
 
 from stream_ad.arrays import Arrays, Floats, Table
-from stream_ad.detectors.propagation import NEIGHBOUR, eta
-from stream_ad.detectors.scaling import AMOUNTS, SUM, Rater, spreads
+from stream_ad.detectors.scaling import AMOUNTS, SUM, FitPrior, spreads
+from stream_ad.detectors.window_fit import WindowFit, window_neighbour
 from stream_ad.windows.features import FEATURES
-
-FitPrior: TypeAlias = Callable[[Floats, int], Rater]
-"""From a standardised [hour, feature] window and a seed, to a rater with values in [0, 1]."""
 
 CLOCK_HOURS = 24
 # All counts are hours of one domain, which gets one a day. Whole weeks keep the weekdays even.
@@ -21,10 +17,6 @@ WINDOW = 182
 EARLY_FITS = (14, 21)
 # Fitting is nearly all of the cost.
 REFIT_EVERY = 28
-# The 30th neighbour in a window of 28 is its far side: keep a label's reach to this share of it.
-NEIGHBOUR_SHARE = 0.1
-# Standard deviations outside the window's range that take a prior halfway to 1.
-FAR_OUTSIDE = 4.0
 
 
 def last_fit(seen: int) -> int:
@@ -32,25 +24,18 @@ def last_fit(seen: int) -> int:
     return max(seen - seen % REFIT_EVERY, *(count * (count <= seen) for count in EARLY_FITS))
 
 
-class _Fitted:
-    """All that follows from one window."""
+class _Fitted(WindowFit):
+    """A window of hours, on scales that suit its meter."""
 
     def __init__(self, *, window: Floats, hourly_use: float, fit: FitPrior, seed: int) -> None:
-        self._centre = window.mean(axis=0, dtype=np.float64)
-        self._spread = spreads(window, hourly_use=hourly_use)
-        points = (window - self._centre) / self._spread
-        self._low, self._high = points.min(axis=0), points.max(axis=0)
-        self._rater = fit(points, seed)
-        neighbour = min(NEIGHBOUR, round(NEIGHBOUR_SHARE * len(points)))
-        self.reach = 1 / (eta(points, neighbour=neighbour) * self._spread)
-
-    def prior(self, features: Floats) -> Floats:
-        points = (features - self._centre) / self._spread
-        # Trees split only inside the range they saw, so to them a flood looks like the window's
-        # busiest hour. The distance outside that range tells the two apart.
-        outside = np.abs(points - points.clip(self._low, self._high))[:, AMOUNTS].max(axis=1)
-        prior: Floats = 1 - (1 - self._rater(points)) / (1 + outside / FAR_OUTSIDE)
-        return prior
+        super().__init__(
+            window=window,
+            spread=spreads(window, hourly_use=hourly_use),
+            neighbour=window_neighbour(len(window)),
+            unbounded=AMOUNTS,
+            fit=fit,
+            seed=seed,
+        )
 
 
 class _Domain:
@@ -60,7 +45,7 @@ class _Domain:
         self.seen = seen
         self.hourly_use = hourly_use
         """The whole meter's, when the last fit fell due."""
-        self.fitted: _Fitted | None = None
+        self.fitted: WindowFit | None = None
 
     def window(self) -> Floats:
         end = len(self.recent) - (self.seen - last_fit(self.seen))

@@ -19,6 +19,8 @@ ALPHA = 2.3
 NEIGHBOUR = 30
 # In standard deviations. Nights of exact zeros would give η = 0, and labels that reach nothing.
 SMALLEST_ETA = 0.5
+# Points whose distances to all others are held at once.
+_BLOCK = 256
 
 
 def eta(points: Floats, *, neighbour: int = NEIGHBOUR, floor: float = SMALLEST_ETA) -> float:
@@ -27,10 +29,13 @@ def eta(points: Floats, *, neighbour: int = NEIGHBOUR, floor: float = SMALLEST_E
     With too few points, the farthest neighbour stands in.
     """
     rank = min(neighbour, len(points) - 1)  # Rank 0 is the point itself.
-    squared = np.zeros((len(points), len(points)))
-    for column in points.T:
-        squared += np.subtract.outer(column, column) ** 2
-    distances = np.sqrt(np.partition(squared, rank, axis=1)[:, rank])
+    distances = np.empty(len(points))
+    for start in range(0, len(points), _BLOCK):
+        block = points[start : start + _BLOCK]
+        squared = np.zeros((len(block), len(points)))
+        for own, other in zip(block.T, points.T, strict=True):
+            squared += np.subtract.outer(own, other) ** 2
+        distances[start : start + _BLOCK] = np.sqrt(np.partition(squared, rank, axis=1)[:, rank])
     # Flooring each distance, as a single zero would pull a harmonic mean down to nothing.
     return float(1 / np.mean(1 / np.maximum(distances, floor)))
 

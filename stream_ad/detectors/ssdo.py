@@ -7,13 +7,14 @@ meter that stands still at an everyday value is not odd at all.
 
 import math
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
 import sklearn
 from sklearn.tree import ExtraTreeRegressor
 
-from stream_ad.arrays import Floats, Ints
+from stream_ad.arrays import Floats, Ints, Table
 from stream_ad.detectors.forest import flatten, mean_leaf_value
 from stream_ad.detectors.scaling import Rater, as_prior
 
@@ -54,14 +55,14 @@ def isolation_score(trees: Sequence[Any]) -> Rater:
     nodes = flatten(
         (tree, tree.compute_node_depths() - 1 + ungrown[tree.n_node_samples]) for tree in trees
     )
+    return partial(_score, nodes, max(ungrown[size], 1))
 
-    def score(points: Floats) -> Floats:
-        # scikit-learn's trees compare in single precision.
-        lengths = mean_leaf_value(nodes, np.ascontiguousarray(points, np.float32))
-        scores: Floats = np.exp2(-lengths / max(ungrown[size], 1))
-        return scores
 
-    return score
+def _score(nodes: Table, usual_length: float, points: Floats) -> Floats:
+    # scikit-learn's trees compare in single precision.
+    lengths = mean_leaf_value(nodes, np.ascontiguousarray(points, np.float32))
+    scores: Floats = np.exp2(-lengths / usual_length)
+    return scores
 
 
 def _mean_path_length(sizes: Ints) -> Floats:
