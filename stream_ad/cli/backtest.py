@@ -26,7 +26,7 @@ def backtest(
     ] = None,
     labels_per_day: Annotated[int | None, typer.Option(help="The fleet's daily budget.")] = None,
     detector: Annotated[
-        str | None, typer.Option(metavar="NAME", help="fleet, ssdo or hst.")
+        str | None, typer.Option(metavar="NAME", help="fleet, ssdo, hst or calibrated.")
     ] = None,
     strategy: Annotated[
         str | None, typer.Option(metavar="NAME", help="fleet, alba, random or top-score.")
