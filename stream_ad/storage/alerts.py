@@ -7,6 +7,7 @@ from sqlalchemy import (
     ColumnElement,
     Connection,
     and_,
+    bindparam,
     case,
     delete,
     exists,
@@ -115,9 +116,14 @@ def fire(connection: Connection, fresh: Sequence[Labels], now: float) -> None:
         connection.execute(statement, [labels._asdict() | state for labels in fresh])
 
 
-def resolve(connection: Connection, labels: Labels, outcome: Outcome, now: float) -> None:
-    key = {column.name: getattr(labels, column.name) for column in alerts.primary_key}
-    connection.execute(update(alerts).filter_by(**key).values(resolved_at=now, outcome=outcome))
+def resolve(connection: Connection, done: Sequence[tuple[Labels, Outcome]], now: float) -> None:
+    same = (column == bindparam(f"its_{column.name}") for column in alerts.primary_key)
+    rows = [
+        {"its_incident": x.incident, "its_kind": x.kind, "its_severity": x.severity, "outcome": why}
+        for x, why in done
+    ]
+    if rows:
+        connection.execute(update(alerts).where(*same).values(resolved_at=now), rows)
 
 
 def mark_delivered(connection: Connection, fired_by: float, now: float) -> None:

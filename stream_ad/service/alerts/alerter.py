@@ -42,8 +42,7 @@ class Alerter:
         if not (fresh or over):
             return False
         with self._term.write() as connection:
-            for labels, outcome in over:
-                alerts.resolve(connection, labels, outcome, now)
+            alerts.resolve(connection, over, now)
             alerts.fire(connection, fresh, now)
             if not self._settings.alertmanagers:  # The metrics show them from here on.
                 alerts.mark_delivered(connection, now, now)
