@@ -54,7 +54,7 @@ class SquaredLoss:
         return end, (end - f) / length
 
     def confidence(self, f: Floats, alpha: float) -> Floats:
-        return 1 - np.clip(f / alpha, 0, 1)
+        return np.asarray(1 - np.clip(f / alpha, 0, 1))
 
 
 class LogLoss:
@@ -75,7 +75,7 @@ class LogLoss:
         return end, (end - f) * end / length
 
     def confidence(self, f: Floats, alpha: float) -> Floats:
-        return 1 - np.clip(f / alpha, 0, 1) ** 2
+        return np.asarray(1 - np.clip(f / alpha, 0, 1) ** 2)
 
 
 LOSSES: dict[str, Loss] = {"squared": SquaredLoss(), "log": LogLoss()}

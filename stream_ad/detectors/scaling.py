@@ -53,8 +53,9 @@ def plain_spreads(points: Floats) -> Floats:
 def as_prior(outlier_score: Rater, points: Floats) -> Rater:
     """Map a model's scores into (0, 1) by how they compare with those of its training points."""
     usual = outlier_score(points)
+    centre, spread = float(np.median(usual)), max(float(usual.std()), SMALLEST_SCORE_SPREAD)
     # Unlike a closure, a partial can be pickled with the estimator that holds it.
-    return partial(_prior, outlier_score, np.median(usual), max(usual.std(), SMALLEST_SCORE_SPREAD))
+    return partial(_prior, outlier_score, centre, spread)
 
 
 def _prior(outlier_score: Rater, centre: float, spread: float, points: Floats) -> Floats:

@@ -55,7 +55,7 @@ class UnitBox:
         """The nearest [point, axis] in the box, and whether each point is inside it."""
         points = self._projection(points) if self._projection else points
         places = (points - self._low) / self._width
-        return places.clip(0, 1), ((places >= 0) & (places <= 1)).all(axis=1)
+        return places.clip(0, 1), np.asarray(((places >= 0) & (places <= 1)).all(axis=1))
 
 
 def _given(bounds: tuple[ArrayLike, ArrayLike], features: int) -> tuple[Floats, Floats]:

@@ -8,7 +8,7 @@ from stream_ad.config import DetectorSettings, Settings
 from stream_ad.detectors.registry import make_detector
 from tests.detectors.made_hours import everyday, examples
 
-NAMES = ["ssdo", "hst"]
+NAMES = ["ssdo", "hst", "calibrated"]
 METER = 1
 
 
