@@ -107,19 +107,17 @@ def learn(baseline: Record, clock: int, day: int, level: float, low: float, repe
 
 
 @compiled
-def lower(baseline: Record) -> None:
-    """Take the meter's base flow, if it has one, out of every sample."""
-    if baseline.lowest == 0:
-        return
+def lower(baseline: Record, rest: float) -> None:
+    """Shift every sample down, so that the meter's base flow becomes `rest`."""
     for clock in range(24):
         for day in range(_DAYS):
             typical = baseline.typical[clock]
             levels, lows = baseline.levels[clock, day], baseline.lows[clock, day]
-            if typical[day] <= baseline.rest_top:
+            if rest == 0 and typical[day] <= baseline.rest_top:
                 baseline.repeats[clock, day] = (1 << WEEKS) - 1
-            typical[day] = _without_base(baseline, typical[day])
+            typical[day] = _without_base(baseline, typical[day]) + rest
             for week in range(WEEKS):
-                levels[week] = _without_base(baseline, levels[week])
+                levels[week] = _without_base(baseline, levels[week]) + rest
                 lows[week] = _without_base(baseline, lows[week])
     _summarise(baseline)
 

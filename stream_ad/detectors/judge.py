@@ -86,8 +86,11 @@ def judge(state: tuple[Table, ...], site: Site, hours: Table, slots: Floats, tic
         clock, day = int(hour.clock), ring_of(hour.weekday, hour.day_kind)
 
         wet = rules.follow_idling(watch, flow, site.drip, site.network)
-        if memory.wet and not wet:
-            lower(baseline)  # A leak that had become part of the baseline was mended.
+        if memory.wet and flow.level < site.drip:
+            memory.wet = 0
+            # A mended leak may have become part of the baseline. An ice machine's flow is none.
+            if baseline.lowest >= site.drip:
+                lower(baseline, flow.level)
         norm = usual(baseline, clock, day, site.closed, scratch)
         hold = False
         if baseline.learned >= _FIRST_WEEK and len(norm.levels):
@@ -113,7 +116,7 @@ def judge(state: tuple[Table, ...], site: Site, hours: Table, slots: Floats, tic
         if wet:
             hour.state |= NEVER_IDLE
             hour.floor = watch.least
-        hour.wet = memory.wet = wet
+            hour.wet = memory.wet = wet
         memory.level = flow.level
         if not hold:
             learn(baseline, clock, day, flow.level, flow.low, repeat)

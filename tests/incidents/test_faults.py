@@ -100,6 +100,14 @@ def test_a_leak_that_was_there_from_the_first_day_is_found_and_its_repair_is_no_
     assert leak.reason.startswith("A flow of 25 L/h that has not stopped")
 
 
+@pytest.mark.parametrize("since", [0, 30])
+@pytest.mark.parametrize("hour", [3, 10.5])
+def test_an_ice_machine_is_no_leak_after_a_long_leak_is_mended(since, hour):
+    shop = Shop(70).scale(0.5, 0).ice_machine().add(30, at(since), at(45, hour))
+    [leak] = incidents_of(shop.pulse(1))
+    assert leak.end <= at(46)
+
+
 @pytest.mark.parametrize("settings", [{"idles": False}, {"unit": "kWh"}])
 def test_a_base_load_is_no_leak_where_it_is_expected(settings):
     assert incidents_of(Shop(30, base=25), **settings) == []

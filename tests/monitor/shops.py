@@ -38,6 +38,11 @@ class Shop:
         self.value[rows] += flow / 12 * np.random.default_rng(1).uniform(0.95, 1.05, rows.sum())
         return self
 
+    def ice_machine(self):
+        """Two litres every half hour, day and night."""
+        self.value[::6] += 2
+        return self
+
     def scale(self, factor, start, end=np.inf):
         self.value[self.during(start, end)] *= factor
         return self
