@@ -15,7 +15,7 @@ from stream_ad.windows.features import SUNDAY
 WEEKS = 8
 _HOLIDAYS = 7  # Their ring comes after those of the weekdays.
 _DAYS = 8
-SAMPLES = _DAYS * WEEKS
+SAMPLES = 2 * _DAYS * WEEKS  # Of a domain and, on some holidays, of the night too.
 _ALIKE = 1.5  # Days whose use is within this factor share their samples.
 _RECENT_WEEKS = 4
 _REFRESH = 48  # Hours between summaries of the meter as a whole.
@@ -82,13 +82,35 @@ def usual(baseline: Record, clock: int, day: int, closed: Bools, scratch: Floats
                 repeats += baseline.repeats[clock, other] >> week & 1
                 size, ratios = size + 1, ratios + ratio
     scale = size / ratios if baseline.lump and size and counts[model] else 1.0
-    levels, lows = scratch[0, :size], scratch[1, :size]
+    levels = scratch[0, :size]
     sort_into(levels, scratch[2])
-    sort_into(lows, scratch[3])
     weeks = 0 if baseline.lump else min(counts[model], WEEKS)
     shared = trimmed_mean(levels, 0.0 if baseline.lump else 0.2)
     level = shared + (baseline.typical[clock, model] - shared) * weeks / (weeks + 4)
-    return Usual(levels, lows, level * scale, repeats)
+    if day == _HOLIDAYS and not closed[model] and size:
+        # A store that trades every day may or may not close, and only its nights show it closed.
+        night = _quietest_clock(baseline)
+        for other in range(7):
+            for week in range(min(baseline.counts[night, other], WEEKS)):
+                scratch[2, size] = baseline.levels[night, other, week]
+                scratch[3, size] = baseline.lows[night, other, week]
+                repeats += baseline.repeats[night, other] >> week & 1
+                size += 1
+        sort_into(scratch[0, :size], scratch[2])
+    sort_into(scratch[1, :size], scratch[3])
+    return Usual(scratch[0, :size], scratch[1, :size], level * scale, repeats)
+
+
+@subroutine
+def _quietest_clock(baseline: Record) -> int:
+    quietest, least = 0, np.inf
+    for clock in range(24):
+        total = 0.0
+        for day in range(7):
+            total += baseline.typical[clock, day]
+        if total < least:
+            quietest, least = clock, total
+    return quietest
 
 
 @compiled

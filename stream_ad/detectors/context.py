@@ -4,7 +4,7 @@ import numpy as np
 
 from stream_ad.arrays import Arrays, Table, conform
 from stream_ad.config import MeterSpec, Unit
-from stream_ad.detectors import rules
+from stream_ad.detectors import evidence, rules
 from stream_ad.detectors.hour import blank_hours
 from stream_ad.detectors.judge import STATE, Site, judge
 from stream_ad.windows.calendar import Calendar
@@ -23,6 +23,7 @@ class Context:
         watched = litres is not None and spec.idles is not False
         self._site = Site(
             closed=Calendar(spec).closed_weekdays,
+            closure=evidence.ODD_CLOSURE if spec.country else evidence.CLOSURE,
             is_water=litres is not None,
             drip=rules.DRIP / litres if litres and watched else 0.0,
             network=rules.NETWORK / litres if litres and not spec.idles else np.inf,

@@ -16,7 +16,9 @@ from stream_ad.detectors.leaks import Flow, Leak
 SIGNS = ("surge", "leak", "swell", "volume", "dip", "slump", "outage", "stillness")
 SURGE, LEAK, SWELL, VOLUME, DIP, SLUMP, OUTAGE, STILLNESS = range(len(SIGNS))
 
-_CLOSURE = 3.5  # The surprise, in nats, of a closing day that no calendar told of: ten a year.
+# The surprise, in nats, of a day's trade that does not come:
+CLOSURE = 3.5  # where the holidays are not known, ten days a year;
+ODD_CLOSURE = 7.0  # against the calendar, or after the store has opened for the day.
 _FILLED_IN = 2.5  # The most for one hour: portals fill short gaps with a constant all the time.
 
 RUNS = np.dtype(
@@ -106,15 +108,22 @@ def outage(runs: Record, baseline: Record, flow: Flow) -> float:
 
 
 @subroutine
-def stillness(runs: Record, baseline: Record, usual: Usual, flow: Flow, repeat: bool) -> float:
-    """The value has not changed, in hours when it usually does."""
+def stillness(
+    runs: Record, baseline: Record, usual: Usual, flow: Flow, repeat: bool, closure: float
+) -> float:
+    """The value has not changed, in hours when it usually does.
+
+    `closure` is the surprise if the store stays closed today.
+    """
     surprise = min(-math.log((usual.repeats + 1) / (len(usual.levels) + 1)), _FILLED_IN)
     day = 24 * baseline.mean + 1e-12
     if flow.level <= baseline.rest_top:
         # The store may just be closed, though seldom after it has opened for the day.
-        cost = _CLOSURE * (2 if runs.traded > 0.2 * day and not baseline.lump else 1)
+        cost = ODD_CLOSURE if runs.traded > 0.2 * day and not baseline.lump else closure
         trade = max(usual.level - baseline.rest, 0.0) / day
         surprise = min(surprise, cost * trade - math.log(baseline.rest_repeats))
+        if cost == 0 and baseline.lowest == 0 == flow.level:
+            surprise = 0.0  # A holiday at a meter that idles.
     runs.traded += max(min(flow.level, 2 * usual.level) - baseline.rest, 0.0)
     runs.stillness = runs.stillness + surprise if repeat else 0.0
     return _lasting(runs, STILLNESS, runs.stillness / 6, repeat)

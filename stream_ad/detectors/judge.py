@@ -38,6 +38,7 @@ from stream_ad.detectors.hour import (
     STUCK,
 )
 from stream_ad.detectors.leaks import Flow, Leak
+from stream_ad.windows.calendar import HOLIDAY
 from stream_ad.windows.features import MEAN, MIN, STD
 from stream_ad.windows.hours import SLOTS
 
@@ -65,6 +66,8 @@ STATE = {
 class Site(NamedTuple):
     closed: Bools
     """[weekday]"""
+    closure: float
+    """The surprise of closing on a day that is no known holiday."""
     is_water: bool
     drip: float
     """In the meter's unit, like `network`. See the rules."""
@@ -105,7 +108,8 @@ def judge(state: tuple[Table, ...], site: Site, hours: Table, slots: Floats, tic
             signs[DIP] = evidence.dip(runs, baseline, norm, flow)
             signs[SLUMP] = evidence.slump(runs, baseline, norm, flow)
             signs[OUTAGE] = evidence.outage(runs, baseline, flow)
-            signs[STILLNESS] = evidence.stillness(runs, baseline, norm, flow, repeat)
+            closure = 0.0 if hour.day_kind == HOLIDAY else site.closure
+            signs[STILLNESS] = evidence.stillness(runs, baseline, norm, flow, repeat, closure)
             _describe(hour, memory, baseline, norm, flow, found)
             hold = _conclude(hour, memory, baseline, runs, scales, signs, found, site.is_water)
             if rules.follow_unit(watch, baseline, norm, flow, repeat):

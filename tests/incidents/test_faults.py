@@ -211,6 +211,19 @@ def test_clock_changes_and_known_holidays_add_no_incident_and_no_high_score():
     assert hours["score"][easter_monday].max() < 0.05
 
 
+@pytest.mark.parametrize(("base", "unit"), [(0, "L"), (200, "kWh")])
+@pytest.mark.parametrize("closed", [[], [date(2025, 4, 20), *HOLIDAYS]])
+def test_a_store_that_trades_every_day_may_open_or_close_on_a_holiday(base, unit, closed):
+    shop = Shop(160, zone="Europe/Brussels", closed=closed, base=base, days_open=7)
+    assert incidents_of(shop, **BELGIUM | {"opening_days": "mon-sun", "unit": unit}) == []
+
+
+def test_a_trading_day_without_use_is_a_stuck_meter_where_the_holidays_are_known():
+    shop = Shop(34, zone="Europe/Brussels").scale(0, at(30), at(31))
+    assert kinds(incidents_of(shop, **BELGIUM)) == ["stuck_meter"]
+    assert incidents_of(shop, timezone="Europe/Brussels") == []
+
+
 def test_a_holiday_is_not_muted():
     shop = Shop(108, zone="Europe/Brussels", closed=HOLIDAYS).add(110, at(105, 7), at(105, 17))
     assert kinds(incidents_of(shop, **BELGIUM)) == ["continuous_flow"]

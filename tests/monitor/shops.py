@@ -21,10 +21,12 @@ def at(day, hour=0.0):
 class Shop:
     """Open 08:00 to 20:00 from Monday to Saturday, at about 120 L an hour, and idle otherwise."""
 
-    def __init__(self, days, *, key=SHOP, seed=0, zone="UTC", closed=(), base=0.0):
+    def __init__(self, days, *, key=SHOP, seed=0, zone="UTC", closed=(), base=0.0, days_open=6):
         self.key, self.time = key, MONDAY + 300.0 * np.arange(days * 288)
         local = [datetime.fromtimestamp(start, ZoneInfo(zone)) for start in self.time[::12]]
-        trading = [8 <= t.hour < 20 and t.weekday() < 6 and t.date() not in closed for t in local]
+        trading = [
+            8 <= t.hour < 20 and t.weekday() < days_open and t.date() not in closed for t in local
+        ]
         rng = np.random.default_rng(seed)
         draws = rng.gamma(2 * rng.poisson(1.7, len(self.time)), 3.0)
         self.value = np.repeat(trading, 12) * draws + base / 12 * rng.uniform(0.9, 1.1, len(draws))
