@@ -50,7 +50,14 @@ _A_LEAK = 3  # Hours before extra flow is called continuous.
 _SIGN_COUNT = len(SIGNS)
 
 _MEMORY = np.dtype(
-    [("level", "f8"), ("held", "i8"), ("wet", "i8"), ("rise", "f8", 2), ("fall", "f8", 2)],
+    [
+        ("level", "f8"),
+        ("held", "i8"),
+        ("wet", "i8"),
+        ("stuck", "i8"),
+        ("rise", "f8", 2),
+        ("fall", "f8", 2),
+    ],
     align=True,
 )
 STATE = {
@@ -99,6 +106,10 @@ def judge(state: tuple[Table, ...], site: Site, hours: Table, slots: Floats, tic
         if baseline.learned >= _FIRST_WEEK and len(norm.levels):
             if clock == 0:
                 runs.traded = 0.0
+            if memory.stuck and not repeat:
+                # What the constant seemed to say of a leak was never measured.
+                leaks.forget(leak_filter)
+                runs.swell = runs.volume = runs.slump = 0.0
             found = leaks.weigh(leak_filter, baseline, norm, flow)
             runs.hours[LEAK] = leak_filter.hours
             signs[SURGE] = evidence.surge(runs, baseline, norm, flow)
@@ -122,6 +133,7 @@ def judge(state: tuple[Table, ...], site: Site, hours: Table, slots: Floats, tic
             hour.floor = watch.least
             hour.wet = memory.wet = wet
         memory.level = flow.level
+        memory.stuck = hour.state & (STUCK | CERTAIN) == STUCK | CERTAIN
         if not hold:
             learn(baseline, clock, day, flow.level, flow.low, repeat)
 

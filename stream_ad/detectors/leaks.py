@@ -82,6 +82,13 @@ def weigh(leaks: Record, baseline: Record, usual: Usual, flow: Flow) -> Leak:
 
 
 @subroutine
+def forget(leaks: Record) -> None:
+    for rate in range(_RATES):
+        leaks.odds[rate] = 0.0
+    leaks.hours = leaks.metered = leaks.expected = leaks.waited = 0.0
+
+
+@subroutine
 def _weigh_flow(leaks: Record, baseline: Record, usual: Usual, flow: Flow, rate: float) -> None:
     levels, lows = _points(usual.levels), _points(usual.lows)
     level_blur = _blur(levels, flow.tick + baseline.small)

@@ -130,6 +130,12 @@ def test_a_constant_is_a_stuck_meter_and_not_a_leak(form, constant):
     assert (stuck.kind, stuck.excess, stuck.end) == ("stuck_meter", None, at(33, 12))
 
 
+def test_a_meter_that_was_stuck_at_a_flow_leaves_no_leak_behind():
+    shop = Shop(38).scale(2, 0).pulse(10)
+    shop.value[shop.during(at(29, 22), at(33, 9))] = 10
+    assert kinds(incidents_of(shop)) == ["stuck_meter"]
+
+
 @pytest.mark.parametrize("factor", [1000, 0.001])
 @pytest.mark.parametrize("hour", [0, 13])
 def test_a_unit_change_is_one_data_fault_and_teaches_nothing_until_it_is_called_normal(
