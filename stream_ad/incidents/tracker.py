@@ -12,6 +12,7 @@ from stream_ad.detectors.hour import (
     ABOVE,
     AT_REST,
     CERTAIN,
+    CONTEXT,
     FLOWING,
     NEVER_IDLE,
     RESCALED,
@@ -20,10 +21,13 @@ from stream_ad.detectors.hour import (
 from stream_ad.incidents.episode import Episode
 from stream_ad.incidents.incident import Incident, Kind, incident_id
 from stream_ad.readings.batch import DAY, HOUR, MeterKey
-from stream_ad.windows.features import MEAN
+from stream_ad.windows.features import MEAN, STD
 from stream_ad.windows.hours import SLOTS
 
 _RUN_ODDS = 2.0  # A run has many hours in which to cross the threshold, so it must go further.
+# A softener or a floor scrubber is done within these hours. Where the burst rule watches the
+# readings themselves, water use that has lasted no longer needs these odds.
+_BRIEF_HOURS, _BRIEF_ODDS = 2, 4.0
 _HOLD = 0.5  # An open incident lasts while scores stay above this share of the threshold ...
 _CALM_HOURS = 16  # ... and for this long after, since a leak can hide in a day's ordinary use.
 _RESTED_HOURS = 3  # Hours at the usual floor end it sooner.
@@ -41,6 +45,7 @@ _RANK: dict[Kind, int] = {
     "stuck_meter": 3,
     "unit_change": 4,
 }
+_IS_LUMPY = CONTEXT.index("is_lumpy")
 _RISES = ("high_use", "continuous_flow", "burst")
 
 
@@ -48,6 +53,7 @@ class _Hour(NamedTuple):
     start: int
     closed_at: float
     level: float
+    shows_bursts: bool
     expected: float
     score: float
     state: int
@@ -184,7 +190,11 @@ class Tracker:
                 self._end("use")
 
     def _threshold_for(self, hour: _Hour) -> float:
-        factor = _RUN_ODDS if hour.state & (FLOWING | STUCK) else 1.0
+        factor = 1.0
+        if hour.state & (FLOWING | STUCK):
+            factor = _RUN_ODDS
+        elif self._is_water and hour.shows_bursts and hour.run <= _BRIEF_HOURS:
+            factor = _BRIEF_ODDS
         return factor * self._threshold / (1 + (factor - 1) * self._threshold)
 
     def _on_floor(self, hour: _Hour) -> None:
@@ -253,6 +263,8 @@ def _rows(hours: Table) -> list[_Hour]:
         hours["start"],
         hours["closed_at"],
         hours["features"][:, MEAN] * SLOTS,
+        # Hourly readings and a tank both hide the flow of the moment.
+        (hours["features"][:, STD] > 0) & (hours["context"][:, _IS_LUMPY] == 0),
         *(hours[name] for name in ("expected", "score", "state", "run", "wet", "floor")),
     )
     return list(map(_Hour._make, zip(*(column.tolist() for column in columns), strict=True)))

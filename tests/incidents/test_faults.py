@@ -67,6 +67,13 @@ def test_a_slow_leak_is_one_incident_through_the_days_that_hide_it(form):
     assert leak.excess == pytest.approx(30 * (end - start) / HOUR, rel=0.2)
 
 
+def test_a_softener_at_a_small_shop_opens_no_incident():
+    shop = Shop(120).scale(0.5, 0)
+    for day in range(2, 120, 15):
+        shop.add(300, at(day, 3), at(day, 3.9))
+    assert incidents_of(shop) == []
+
+
 def test_a_leak_is_told_in_the_users_units():
     shop = Shop(31).add(310, at(29, 22), at(31)).scale(0.001, 0)
     monitor = monitor_with(defaults={"unit": "m3", "tariff": 5})
