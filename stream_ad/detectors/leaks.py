@@ -17,6 +17,8 @@ _RATES = 16
 _STEP = 1.55  # From one rate to the next. The largest is about 35 times the mean flow.
 _BEGINS = 5e-5  # The chance in an hour that a leak of one given rate begins ...
 _ENDS = 0.01  # ... and that a running one is mended.
+_IN_FITS = 0.1  # Leaks that stop and start, for each steady one.
+_LONGEST_PAUSE = 0.5  # Hours between two fits.
 _MOST = math.exp(3.5)  # The most that one hour may say: a legitimate use can look like anything.
 _MOST_LOW = math.exp(1.5)  # What its lowest flow may add to that.
 _BUSY, _BUSY_BEGINS, _BUSY_ENDS = 1.6, 0.01, 0.1  # A busy day's trade, and its chances an hour.
@@ -26,6 +28,7 @@ _RATE_BLUR = 0.12  # A leak's true rate falls between two of those tried, and wa
 LEAKS = np.dtype(
     [
         ("odds", "f8", _RATES),
+        ("fits", "f8", _RATES),  # The same for a flow that stops and starts, as a toilet's can.
         ("busy", "f8"),  # The odds of a rival explanation: more trade than usual.
         ("hours", "f8"),  # Since the odds last were negligible.
         # Behind a tank, since the last refill:
@@ -59,10 +62,15 @@ def weigh(leaks: Record, baseline: Record, usual: Usual, flow: Flow) -> Leak:
     """Take one more hour, and return the odds of any leak, with its likely rate."""
     total = 0.0
     for rate in range(_RATES):
-        total += leaks.odds[rate]
+        total += leaks.odds[rate] + leaks.fits[rate]
     ordinary = 1 + _ENDS * total + _BUSY_ENDS * leaks.busy
+    begins = _BEGINS * (1 + leaks.busy)
+    # Fits cannot be told from a steady flow behind a tank, nor in hourly readings.
+    shows_fits = not baseline.lump and flow.low != flow.level
     for rate in range(_RATES):
-        leaks.odds[rate] = ((1 - _ENDS) * leaks.odds[rate] + _BEGINS * (1 + leaks.busy)) / ordinary
+        leaks.odds[rate] = ((1 - _ENDS) * leaks.odds[rate] + begins) / ordinary
+        fits = ((1 - _ENDS) * leaks.fits[rate] + _IN_FITS * begins) / ordinary
+        leaks.fits[rate] = fits if shows_fits else 0.0
     leaks.busy = ((1 - _BUSY_ENDS) * leaks.busy + _BUSY_BEGINS) / ordinary
 
     # Weather and season move a base load by tens of percent, so a leak must do more.
@@ -74,7 +82,8 @@ def weigh(leaks: Record, baseline: Record, usual: Usual, flow: Flow) -> Leak:
 
     total, weighted, size = 1e-9, 0.0, smallest
     for rate in range(_RATES):
-        total, weighted = total + leaks.odds[rate], weighted + leaks.odds[rate] * size
+        either = leaks.odds[rate] + leaks.fits[rate]
+        total, weighted = total + either, weighted + either * size
         size *= _STEP
     odds = total / (1 + leaks.busy)
     leaks.hours = leaks.hours + 1 if odds > 0.01 else 0.0
@@ -84,7 +93,7 @@ def weigh(leaks: Record, baseline: Record, usual: Usual, flow: Flow) -> Leak:
 @subroutine
 def forget(leaks: Record) -> None:
     for rate in range(_RATES):
-        leaks.odds[rate] = 0.0
+        leaks.odds[rate] = leaks.fits[rate] = 0.0
     leaks.hours = leaks.metered = leaks.expected = leaks.waited = 0.0
 
 
@@ -104,11 +113,13 @@ def _weigh_flow(leaks: Record, baseline: Record, usual: Usual, flow: Flow, rate:
         leaks.busy *= min(busy, _MOST)
     for index in range(_RATES):
         blur, least = _RATE_BLUR * rate, 0.7 * rate
-        ratio = 1e-3
+        ratio = in_fits = 1e-3
         # A coarse meter's zeros rule a leak out only once it would have made a tick.
         if flow.level >= least - flow.tick:
             ratio = _density(levels, flow.level - rate, level_blur + blur, baseline.mean)
             ratio = min(ratio / level_usual, _MOST)
+            if flow.dry <= _LONGEST_PAUSE and rate > SLOTS * flow.tick / 3:
+                in_fits = ratio
             if flow.low != flow.level and rate > SLOTS * flow.tick:
                 # Much of what the lowest flow says, the level has said already.
                 low = _density(lows, flow.low - rate, low_blur + blur, baseline.mean)
@@ -116,6 +127,7 @@ def _weigh_flow(leaks: Record, baseline: Record, usual: Usual, flow: Flow, rate:
             if least * flow.dry > flow.tick:
                 ratio *= 0.05  # Not ruled out: a toilet can run in fits.
         leaks.odds[index] *= ratio
+        leaks.fits[index] *= in_fits
         rate *= _STEP
 
 

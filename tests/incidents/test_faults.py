@@ -83,6 +83,14 @@ def test_a_leak_is_told_in_the_users_units():
     assert leak.cost_per_day == pytest.approx(24 * 0.31 * 5, rel=0.03)
 
 
+def test_a_toilet_that_runs_in_fits_is_one_leak():
+    shop = Shop(34)
+    shop.value[np.flatnonzero(shop.during(at(29, 18), at(31, 9)))[::3]] += 12
+    [toilet] = incidents_of(shop)
+    assert toilet.kind == "continuous_flow"
+    assert toilet.detected_at <= at(30, 2)
+
+
 def test_a_coarse_meters_zeros_do_not_disprove_a_leak():
     [leak] = incidents_of(Shop(45).add(40, at(35, 20), at(45)).pulse(100))
     assert (leak.kind, leak.end) == ("continuous_flow", None)
