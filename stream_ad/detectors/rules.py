@@ -33,7 +33,9 @@ def follow_unit(rules: Record, baseline: Record, usual: Usual, flow: Flow, repea
     """Are the values in another unit than the baseline's? Only busy hours can tell."""
     busy = usual.level > baseline.mean and flow.level > 0 and not repeat
     larger = flow.level > _RESCALE * max(baseline.highest, flow.tick) and baseline.active > 0.05
-    if larger or (busy and flow.level < usual.level / (2 * _RESCALE)):
+    # All that a large store uses on a closing day may be an ice machine's few litres.
+    closed = baseline.rest / 3 < flow.level < 3 * baseline.rest
+    if larger or (busy and not closed and flow.level < usual.level / (2 * _RESCALE)):
         sure = rules.rescaled + 1 >= _TO_BE_SURE
         rules.rescaled = 2 * _TO_BE_SURE - 1 if sure else rules.rescaled + 1
     elif busy and usual.level / 10 < flow.level < 10 * usual.level:

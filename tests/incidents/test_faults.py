@@ -169,6 +169,11 @@ def test_a_unit_change_is_one_data_fault_and_teaches_nothing_until_it_is_called_
     assert hours["expected"][hours["start"] == at(60, 12)] == pytest.approx(120 * factor, rel=0.3)
 
 
+def test_a_large_stores_closing_day_is_no_unit_change():
+    shop = Shop(34, closed=[date(2025, 2, 5)]).scale(10, 0).ice_machine()
+    assert "unit_change" not in kinds(incidents_of(shop))
+
+
 def test_a_new_normal_ends_a_refits_incident_and_later_faults_are_still_found():
     shop = Shop(70).add(60, at(30), at(70)).add(400, at(65, 21), at(66, 6))
     monitor = monitor_with()
