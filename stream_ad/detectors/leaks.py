@@ -100,7 +100,7 @@ def forget(leaks: Record) -> None:
 @subroutine
 def _weigh_flow(leaks: Record, baseline: Record, usual: Usual, flow: Flow, rate: float) -> None:
     levels, lows = _points(usual.levels), _points(usual.lows)
-    level_blur = _blur(levels, flow.tick + baseline.small)
+    level_blur = _blur(levels, flow.tick / 2 + baseline.small)
     low_blur = _blur(lows, SLOTS * flow.tick + baseline.small)
     level_usual = _density(levels, flow.level, level_blur, baseline.mean)
     low_usual = _density(lows, flow.low, low_blur, baseline.mean)
@@ -116,7 +116,7 @@ def _weigh_flow(leaks: Record, baseline: Record, usual: Usual, flow: Flow, rate:
         ratio = in_fits = 1e-3
         # A coarse meter's zeros rule a leak out only once it would have made a tick.
         if flow.level >= least - flow.tick:
-            ratio = _density(levels, flow.level - rate, level_blur + blur, baseline.mean)
+            ratio = _density_with(rate, levels, flow, level_blur + blur, baseline.mean)
             ratio = min(ratio / level_usual, _MOST)
             if flow.dry <= _LONGEST_PAUSE and rate > SLOTS * flow.tick / 3:
                 in_fits = ratio
@@ -187,6 +187,18 @@ def _density(points: tuple[float, ...], flow: float, blur: float, mean: float) -
     for point in points:
         total += _kernel(flow - point, sharpness)
     return total * (1 / len(points)) + _rare(flow - points[2], mean + points[2] + 1e-12)
+
+
+@subroutine
+def _density_with(
+    rate: float, points: tuple[float, ...], flow: Flow, blur: float, mean: float
+) -> float:
+    """The level's density under a leak. One below a tick an hour adds a whole tick, or nothing."""
+    if rate >= flow.tick:
+        return _density(points, flow.level - rate, blur, mean)
+    ticked = _density(points, flow.level - flow.tick, blur, mean)
+    quiet = _density(points, flow.level, blur, mean)
+    return quiet + (ticked - quiet) * rate / flow.tick
 
 
 @subroutine

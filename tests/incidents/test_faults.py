@@ -83,6 +83,11 @@ def test_a_leak_is_told_in_the_users_units():
     assert leak.cost_per_day == pytest.approx(24 * 0.31 * 5, rel=0.03)
 
 
+def test_a_leak_of_a_tick_every_four_hours_is_found_within_three_days():
+    [leak] = incidents_of(Shop(45).scale(1.5, 0).add(25, at(35, 20), at(45)).pulse(100))
+    assert leak.detected_at <= at(38, 20)
+
+
 def test_a_toilet_that_runs_in_fits_is_one_leak():
     shop = Shop(34)
     shop.value[np.flatnonzero(shop.during(at(29, 18), at(31, 9)))[::3]] += 12
