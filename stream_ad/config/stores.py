@@ -1,8 +1,9 @@
 """The store register: what is known about each store and meter."""
 
 import re
+import unicodedata
 from collections.abc import Mapping
-from typing import Annotated, Any, Literal, Self, get_args
+from typing import Annotated, Any, Literal, Self, TypeVar, get_args
 from zoneinfo import ZoneInfo
 
 from pydantic import (
@@ -117,6 +118,22 @@ class MeterSpec(SiteSettings):
         return self
 
 
+_Entry = TypeVar("_Entry")
+
+
+def _folded(name: str) -> str:
+    return " ".join(unicodedata.normalize("NFKC", name).casefold().split())
+
+
+def _by_folded_name(entries: Mapping[str, _Entry]) -> dict[str, _Entry | None]:
+    """None where two names fold alike, so that only their exact spellings find them."""
+    folded: dict[str, _Entry | None] = {}
+    for name, entry in entries.items():
+        key = _folded(name)
+        folded[key] = None if key in folded else entry
+    return folded
+
+
 class Register:
     """Resolves a meter's settings: overrides, else its own, its store's, then the defaults."""
 
@@ -129,12 +146,16 @@ class Register:
         self.defaults = defaults or SiteSettings()
         self.stores = dict(stores or {})
         self.overrides = overrides or SiteSettings()
+        self._folded_stores = _by_folded_name(self.stores)
         self._specs: dict[tuple[tuple[str, Any], ...], MeterSpec] = {}
 
     def spec(self, store: str, meter: str = "main") -> MeterSpec:
         """The meter's settings. Those that nobody gave are absent from `model_fields_set`."""
-        site = self.stores.get(store)
-        layers = (self.defaults, site, site.meters.get(meter) if site else None, self.overrides)
+        # People type the register, and machines write the readings.
+        site = self.stores.get(store) or self._folded_stores.get(_folded(store))
+        meters = site.meters if site else {}
+        own = meters.get(meter) or _by_folded_name(meters).get(_folded(meter))
+        layers = (self.defaults, site, own, self.overrides)
         given = {
             name: getattr(layer, name)
             for layer in layers

@@ -31,6 +31,12 @@ def test_a_meter_inherits_from_its_store_and_then_the_defaults(load):
     assert (register.spec("007").kind, register.spec("7").tariff) == ("interval", 1)
 
 
+def test_a_name_matches_in_any_letter_case_and_spacing_unless_two_would(load):
+    register = load("store,meter,unit\nLIÈGE\xa001,Water,m3\nab,,hL\nAB,,kWh\n")
+    assert register.spec("Lie\u0300ge 01", "water").unit == "m3"
+    assert [register.spec(name).unit for name in ("ab", "AB", "Ab")] == ["hL", "kWh", "L"]
+
+
 def test_a_time_zone_on_a_meters_row_is_its_stores(load):
     spec = load(TABLE).spec("ghent", "water")
     assert (spec.timezone, spec.tariff) == ("Europe/Brussels", None)
