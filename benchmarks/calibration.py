@@ -210,12 +210,14 @@ def trial(title: str, seeds: list[int], lead: Path | None, stores: int) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seeds", type=int, nargs="+", default=[1, 2, 3])
     commands = parser.add_subparsers(dest="command", required=True)
-    commands.add_parser("plot").add_argument("figure", type=Path, help="An .svg or .png to write.")
+    plots = commands.add_parser("plot")
+    plots.add_argument("figure", type=Path, help="An .svg or .png to write.")
     trials = commands.add_parser("trial")
     trials.add_argument("--lead", type=Path, help="Labelled hourly readings, in kWh.")
     trials.add_argument("--stores", type=int, default=20, help="In each simulated fleet; 0 skips.")
+    for command in (plots, trials):
+        command.add_argument("--seeds", type=int, nargs="+", default=[1, 2, 3])
     args = parser.parse_args()
 
     if args.command == "plot":
