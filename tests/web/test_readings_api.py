@@ -8,10 +8,7 @@ from stream_ad.readings.batch import DAY, HOUR, MeterKey
 from stream_ad.storage import inbox
 from stream_ad.web.limits import BATCH_READINGS, BODY_BYTES
 from tests.service.rig import DEADLINE, GHENT, LEAK_HOUR, LILLE, START, iso, messages, settle, shop
-
-
-def items(api, path, **query):
-    return api.get(path, params=query).raise_for_status().json()["items"]
+from tests.web.serving import items
 
 
 def test_a_reading_is_in_the_database_when_it_is_acknowledged(api, rig):

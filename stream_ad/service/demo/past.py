@@ -26,7 +26,7 @@ def play_past(
     end: float,
 ) -> Iterator[None]:
     """Yields between steps, so that the caller can stop."""
-    stored = StoredScorer(database, settings, register, imported=True)
+    stored = StoredScorer(database, settings, register)
     start = 0.0
     for days_back in range(_ANSWERED_DAYS, 0, -1):
         morning = end - days_back * DAY
@@ -37,8 +37,7 @@ def play_past(
         start = morning
     _score(stored, fleet, start, end)
     # A worker would first give senders some minutes to catch up.
-    keys, live = list(stored.scorer.meters), StoredScorer(database, settings, register)
-    live.apply(keys, lambda _: Outcome(live.scorer.tick(end)))
+    stored.apply(list(stored.scorer.meters), lambda _: Outcome(stored.scorer.tick(end)))
 
 
 def _score(stored: StoredScorer, fleet: Sequence[SimulatedStore], start: float, end: float) -> None:

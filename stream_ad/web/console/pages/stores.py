@@ -14,7 +14,6 @@ from stream_ad.web.fleet import Search
 from stream_ad.web.limits import HISTORY_DAYS
 from stream_ad.web.paging import Offset, Window
 from stream_ad.web.views.stores import State, one_store, stores
-from stream_ad.web.views.suggestion import suggestion_for
 from stream_ad.web.views.waste import waste
 
 router = APIRouter()
@@ -55,7 +54,6 @@ def store_page(visit: Visit, store: items.Name, meter: items.Name | None = None)
             "has_more": {"incidents": ended.next, "labels": labels.next},
             "new_normals": map(items.NewNormal.model_validate, recent(listings.NEW_NORMALS).items),
             "mutes": map(items.Mute.model_validate, pending.all(connection)),
-            "suggestion": suggestion_for(connection, key),
             "waste": waste(connection, store=store),
         }
     return visit.render(

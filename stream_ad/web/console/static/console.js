@@ -29,6 +29,7 @@ function mute({ store, timezone }) {
   note.value = "";
   onSubmit(form, async () => {
     const [since, until] = [start, end].map((input) => clock.fromInput(input.value));
+    if (until <= Math.max(since, Date.now())) throw new Refusal("It must end later than it starts, and in the future.");
     const body = { store, start: iso(since), end: iso(until), note: note.value, ...signature() };
     const { id } = await api("POST", "/mutes", { body });
     dialog.close();

@@ -59,9 +59,18 @@ function offerNewNormal(since) {
     await api("POST", "/new-normals", { body: { store, meter, since: iso(since), ...signature() } });
     dialog.close();
     select(null);
-    await refresh();
+    toast("The new normal is declared.");
+    await Promise.all([refresh(), suggest()]);
   });
   dialog.showModal();
+}
+
+async function suggest() {
+  const suggestion = await api("GET", "/new-normals/suggestion", { query: { store, meter } });
+  const notice = $("#suggestion"), accept = $("button", notice);
+  notice.hidden = !suggestion;
+  $("span", notice).textContent = suggestion?.advice;
+  if (accept) accept.onclick = () => offerNewNormal(Date.parse(suggestion.since));
 }
 
 function spanInAddress(...names) {
@@ -86,14 +95,13 @@ form.addEventListener("submit", (event) => {
 });
 
 document.addEventListener("click", ({ target }) => {
-  const { days, zoom, pan, newNormal } = target.dataset, length = view[1] - view[0];
+  const { days, zoom, pan } = target.dataset, length = view[1] - view[0];
   if (days) show(view[1] === last ? [last - days * DAY, last] : widened(view, (days * DAY) / length));
   if (zoom) show(widened(view, zoom));
   if (pan) show(view.map((time) => time + pan * length));
-  if (newNormal) offerNewNormal(Date.parse(newNormal));
 });
 document.addEventListener("refreshed", () => show(view));
 
 select(spanInAddress("start", "end"));
 const around = span && [span[0] - 2 * DAY, span[1] + 2 * DAY];
-show(spanInAddress("since", "until") ?? around ?? [last - FIRST_VIEW, last]);
+show(spanInAddress("since", "until") ?? around ?? [last - FIRST_VIEW, last]).then(suggest);

@@ -4,6 +4,7 @@ import { colour, draw, number, unitText } from "./charts.js";
 import { Clock, DAY, HOUR } from "./clock.js";
 
 const TICK_PIXELS = 90;
+const SHOWN_SHARE = 0.995;
 const LONGEST_DAY = 25 * HOUR;
 
 /** Draws a reply of /history. `onSelect` lets the analyst drag across it, and gets whole hours. */
@@ -11,15 +12,16 @@ export async function drawUse(element, history, { span, onSelect, withIncidents 
   const clock = new Clock(history.timezone), range = [history.since, history.until].map(Date.parse);
   const periods = periodsOf(history.periods), readings = readingsOf(history.readings);
   const isDaily = history.periods.resolution === "day";
-  const ticks = clock.ticks(...range, Math.max(element.clientWidth / TICK_PIXELS - 1, 3));
+  const ticks = clock.ticks(...range, Math.max(element.clientWidth / TICK_PIXELS - 1, 3.5));
+  const labels = history.labels.filter((label) => label.verdict !== "unsure");
   const shapes = [
     ...(withIncidents ? history.incidents.map((incident) => incidentBand(incident, range[1])) : []),
-    ...history.labels.filter((label) => label.verdict !== "unsure").map(labelStrip),
-    ...(span ? [band(span, "span", { layer: "below", line: { width: 1.5, color: colour("asked") } })] : []),
+    ...labels.map(labelStrip),
+    ...(span ? [band(span, "span", { line: { width: 1.5, color: colour("asked") } })] : []),
   ];
   const traces = [
+    filled(runs(readings.filter((row) => row.use !== null)).map(downToZero), "raw"),
     usualRange(periods),
-    { ...levels(readings), line: { color: colour("raw"), width: 1 } },
     { ...levels(periods), line: { color: colour("use"), width: periods.length > 400 ? 1.2 : 2 } },
     hoverTexts(periods, readings, clock, unitText(history.unit), isDaily),
   ];
@@ -33,10 +35,12 @@ export async function drawUse(element, history, { span, onSelect, withIncidents 
     dragmode: onSelect && matchMedia("(pointer: fine)").matches ? "select" : false,
     selectdirection: "h",
     xaxis: { type: "linear", range, tickvals: ticks.map(([at]) => at), ticktext: ticks.map(([, text]) => text), showgrid: true },
+    yaxis: { range: [0, top(periods, readings, span)] },
   });
 
   const legend = element.nextElementSibling;
   legend.querySelector(".only-raw").hidden = readings.length === 0;
+  legend.querySelector(".only-labelled").hidden = labels.length === 0;
   legend.querySelector(".resolution").textContent = isDaily ? "Mean of each day" : "Hourly use";
   element.removeAllListeners("plotly_selected");
   element.on("plotly_selected", (selection) => {
@@ -77,10 +81,20 @@ function through(paths) {
 
 const levels = (rows) => through(runs(rows.filter((row) => row.use !== null)).map((run) => edge(run, "use")));
 
+const filled = (outlines, name) => ({ ...through(outlines), mode: "none", fill: "toself", fillcolor: colour(name) });
+const downToZero = (run) => [[run[0].start, 0], ...edge(run, "use"), [run.at(-1).end, 0]];
+
 function usualRange(periods) {
   const known = runs(periods.filter((row) => row.low !== null && row.high !== null));
-  const outlines = known.map((run) => [...edge(run, "high"), ...edge(run, "low").reverse()]);
-  return { ...through(outlines), mode: "none", fill: "toself", fillcolor: colour("usual") };
+  return filled(known.map((run) => [...edge(run, "high"), ...edge(run, "low").reverse()]), "usual");
+}
+
+/** A lone spike among the readings may leave the chart, or it would flatten all the rest. */
+function top(periods, readings, span) {
+  const sorted = Float64Array.from(readings, (row) => row.use).sort();
+  const chosen = span ? readings.filter((row) => row.end > span[0] && row.start < span[1]) : [];
+  const shown = [...periods.flatMap((row) => [row.use, row.high]), ...chosen.map((row) => row.use)];
+  return 1.08 * Math.max(sorted[Math.floor(sorted.length * SHOWN_SHARE)] ?? 0, ...shown) || 1;
 }
 
 function hoverTexts(periods, readings, clock, unit, isDaily) {
