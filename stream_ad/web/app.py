@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from functools import partial
 from importlib.metadata import version
+from typing import Any
 
 import structlog
 from fastapi import FastAPI, Request, Response
@@ -17,6 +18,7 @@ from stream_ad.web.console import assets, pages
 from stream_ad.web.console.rendering import refusal_page
 from stream_ad.web.context import Context
 from stream_ad.web.guard import Guard, is_page
+from stream_ad.web.items import PATTERN_ADVICE
 from stream_ad.web.limits import BodyLimit
 
 _PREFIX = "/api/v1"
@@ -86,12 +88,14 @@ async def _unavailable(request: Request, error: Exception) -> Response:
 
 async def _invalid(request: Request, error: Exception) -> Response:
     assert isinstance(error, RequestValidationError)
-    faults = dict.fromkeys(
-        f"{'.'.join(map(str, fault['loc'][1:] or fault['loc']))}: "
-        f"{fault['msg'].removeprefix('Value error, ')}."
-        for fault in error.errors()[:_MOST_FAULTS]
-    )
+    faults = dict.fromkeys(map(_sentence, error.errors()[:_MOST_FAULTS]))
     in_body = any(fault["loc"][0] == "body" for fault in error.errors())
     if in_body and "json" not in request.headers.get("content-type", ""):
         faults = {"Send JSON, with the header Content-Type: application/json.": None}
     return _refusal(request, 422, " ".join(faults))
+
+
+def _sentence(fault: Mapping[str, Any]) -> str:
+    advice = PATTERN_ADVICE.get(fault.get("ctx", {}).get("pattern"))
+    field = ".".join(map(str, fault["loc"][1:] or fault["loc"]))
+    return f"{field}: {advice or fault['msg'].removeprefix('Value error, ')}."

@@ -19,28 +19,30 @@ from stream_ad.web.context import AppContext, Context
 from stream_ad.web.limits import DEFAULT_PAGE_ITEMS
 from stream_ad.web.views.waste import Waste, waste
 
-router = APIRouter(prefix="/exports", tags=["exports"], dependencies=MAY_READ)
+router = APIRouter(
+    prefix="/exports",
+    tags=["exports"],
+    dependencies=MAY_READ,
+    default_response_class=StreamingResponse,
+    responses={200: {"content": {"text/csv": {"schema": {"type": "string"}}}}},
+)
 
 _FORMULA = re.compile(r"\s*[-=+@]|[\t\r]")
 _Rows = Sequence[Mapping[Any, Any]]
 
 
-class _Csv(StreamingResponse):
-    media_type = "text/csv"
-
-
-@router.get("/incidents.csv", response_class=_Csv)
-def export_incidents(context: AppContext, store: items.Name | None = None) -> _Csv:
+@router.get("/incidents.csv")
+def export_incidents(context: AppContext, store: items.Name | None = None) -> StreamingResponse:
     return _download("incidents", items.Incident, _pages(context, listings.INCIDENTS, store))
 
 
-@router.get("/labels.csv", response_class=_Csv)
-def export_labels(context: AppContext, store: items.Name | None = None) -> _Csv:
+@router.get("/labels.csv")
+def export_labels(context: AppContext, store: items.Name | None = None) -> StreamingResponse:
     return _download("labels", items.Label, _pages(context, listings.LABELS, store))
 
 
-@router.get("/waste.csv", response_class=_Csv)
-def export_waste(context: AppContext, store: items.Name | None = None) -> _Csv:
+@router.get("/waste.csv")
+def export_waste(context: AppContext, store: items.Name | None = None) -> StreamingResponse:
     with context.database.read() as connection:
         rows = [row._asdict() for row in waste(connection, store=store)]
     return _download("waste", Waste, iter([rows]))
@@ -57,7 +59,7 @@ def _pages(context: Context, listing: Listing, store: str | None) -> Iterator[_R
             return
 
 
-def _download(name: str, item: type[BaseModel], pages: Iterator[_Rows]) -> _Csv:
+def _download(name: str, item: type[BaseModel], pages: Iterator[_Rows]) -> StreamingResponse:
     first = next(pages)  # Before the reply begins, while a failure can still set its status.
     header = [*item.model_fields, *item.model_computed_fields]
     lines = (
@@ -65,7 +67,7 @@ def _download(name: str, item: type[BaseModel], pages: Iterator[_Rows]) -> _Csv:
         for page in chain([first], pages)
     )
     disposition = {"Content-Disposition": f'attachment; filename="{name}.csv"'}
-    return _Csv(chain([_lines([header])], lines), headers=disposition)
+    return StreamingResponse(chain([_lines([header])], lines), 200, disposition, "text/csv")
 
 
 def _lines(rows: Iterable[Iterable[object]]) -> str:

@@ -16,7 +16,7 @@ from stream_ad.web.views.history import History, history
 from stream_ad.web.views.learning import Learning, learning
 from stream_ad.web.views.stores import State, Stores, stores
 from stream_ad.web.views.suggestion import Suggestion, suggestion_for
-from stream_ad.web.views.waste import EVER, Month, Waste, waste
+from stream_ad.web.views.waste import EVER, Waste, waste
 
 router = APIRouter(tags=["fleet"], dependencies=MAY_READ)
 
@@ -69,7 +69,7 @@ def list_waste(
     context: AppContext,
     window: Windowing,
     store: items.Name | None = None,
-    month: Month | None = None,
+    month: items.Month | None = None,
 ) -> items.Page[Waste]:
     """Excess and cost per store and local month: the newest month first, then by cost."""
     with context.database.read() as connection:

@@ -22,8 +22,18 @@ from stream_ad.storage.reviews import Remarks
 from stream_ad.web.limits import NOTE_CHARACTERS
 from stream_ad.web.links import incident_path
 
-Name = Annotated[str, Field(min_length=1, max_length=LONGEST_NAME, pattern=r"^[^\x00-\x1f\x7f]*$")]
-Note = Annotated[str, Field(max_length=NOTE_CHARACTERS, pattern=r"^[^\x00-\x08\x0e-\x1f]*$")]
+NAME_PATTERN, NOTE_PATTERN = r"^[^\x00-\x1f\x7f]*$", r"^[^\x00-\x08\x0e-\x1f]*$"
+MONTH_PATTERN = r"^(19[7-9][0-9]|2[01][0-9]{2})-(0[1-9]|1[0-2])$"
+PATTERN_ADVICE = {
+    NAME_PATTERN: "Leave out tabs, line breaks and other control characters",
+    NOTE_PATTERN: "Leave out control characters",
+    MONTH_PATTERN: "Write a month from 1970 to 2199, as in 2026-03",
+}
+"""For a refusal, which would otherwise quote the pattern."""
+
+Name = Annotated[str, Field(min_length=1, max_length=LONGEST_NAME, pattern=NAME_PATTERN)]
+Note = Annotated[str, Field(max_length=NOTE_CHARACTERS, pattern=NOTE_PATTERN)]
+Month = Annotated[str, Field(pattern=MONTH_PATTERN)]
 Serial = Annotated[int, Field(ge=0, lt=2**63)]
 Status = Literal["open", "answered", "expired"]
 

@@ -36,6 +36,7 @@ def test_input_past_a_limit_is_refused_with_that_limit(stores, rig):
         (answer(note="x" * OTHER_BODY_BYTES), 413, "64 KiB"),
         (answer(note="x" * (NOTE_CHARACTERS + 1)), 422, "2000 characters"),
         (answer(cause=long), 422, "200 characters"),
+        (answer(cause="a\tb"), 422, "cause: Leave out tabs"),
         (stores.get("/hours", params={"store": long}), 422, "200 characters"),
         (stores.get("/history", params=years), 422, "1,098 days"),
         (stores.get("/effects", params={"label": list(range(101))}), 422, "100 items"),

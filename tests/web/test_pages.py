@@ -90,7 +90,7 @@ def test_a_token_that_may_only_read_is_offered_no_action(stores, rig):
         ("/nowhere", 404, "no page at this address"),
         ("/incidents/<i>", 404, "no incident &#39;&lt;i&gt;&#39;"),
         ("/store?store=ghent&meter=gas", 404, "has no meter"),
-        ("/waste?month=13", 422, "month"),
+        ("/waste?month=13", 422, "as in 2026-03"),
         ("/labels?cursor=x", 400, "cursor"),
     ],
 )

@@ -12,6 +12,8 @@ from stream_ad.web import items
 from stream_ad.web.console.sparkline import Sparkline, sparkline
 from stream_ad.web.views import effects
 
+_WITHOUT_READINGS = ("silent_meter", "wrong_clock")  # Other faults are known only while read.
+
 
 class IncidentRow(NamedTuple):
     incident: items.Incident
@@ -33,8 +35,8 @@ def incident_rows(connection: Connection, found: Iterable[Any], now: float) -> l
     rows = []
     for incident in incidents:
         meter = stored[_key(incident)]
-        # Imported history says nothing of the time since it ended.
-        reached = meter.newest if incident.imported else now
+        goes_on = incident.kind in _WITHOUT_READINGS and not incident.imported
+        reached = now if goes_on else meter.newest
         start = incident.start.timestamp()
         until = max(incident.end.timestamp() if incident.end else reached, start)
         thumbnail = sparkline(connection, _key(incident), start, until)

@@ -10,8 +10,9 @@ from fastapi import APIRouter, Response
 
 from stream_ad.storage import overview
 from stream_ad.web.console.rendering import Visit
+from stream_ad.web.items import Month
 from stream_ad.web.paging import Offset, Window
-from stream_ad.web.views.waste import Month, Row, waste
+from stream_ad.web.views.waste import Row, waste
 
 router = APIRouter()
 

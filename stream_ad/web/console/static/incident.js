@@ -4,13 +4,13 @@ import { DAY, HOUR, iso } from "./clock.js";
 import { $ } from "./page.js";
 import { drawUse } from "./use-chart.js";
 
-const LONGEST = 365 * DAY;
+const WIDEST_MARGIN = 28 * DAY, LONGEST = 730 * DAY;
 
 const chart = $("#chart"), { store, meter } = chart.dataset;
 const [start, end] = [chart.dataset.start, chart.dataset.end].map((seconds) => seconds * 1000);
-const margin = Math.max((end - start) * 0.7, 2 * DAY);
-const until = Math.min(end + margin / 2, Math.max(Date.now(), end) + HOUR);
-const query = { store, meter, since: iso(Math.max(start - margin, until - LONGEST)), until: iso(until) };
+const margin = Math.min(Math.max((end - start) * 0.7, 2 * DAY), WIDEST_MARGIN);
+const until = Math.min(end + margin / 2, Math.max(Date.now(), end) + HOUR, start + LONGEST);
+const query = { store, meter, since: iso(start - margin), until: iso(until) };
 const load = newestOnly(() => api("GET", "/history", { query }));
 
 async function show() {

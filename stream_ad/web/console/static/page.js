@@ -8,11 +8,14 @@ const MOST_POLLS = 30; // The learner may not be running.
 export const $ = (selector, within = document) => within.querySelector(selector);
 export const $$ = (selector, within = document) => [...within.querySelectorAll(selector)];
 
+// Text pasted from a spreadsheet may hold tabs, which a name may not.
+const typed = (input) => input?.value.replace(/\s+/g, " ").trim() || undefined;
+
 /** Without tokens, analysts may type their name. With one, the service knows it. */
-export const signature = () => ({ analyst: $("#analyst")?.value.trim() || undefined });
+export const signature = () => ({ analyst: typed($("#analyst")) });
 
 export const remarks = () =>
-  Object.fromEntries($$("#remarks input").map((input) => [input.name, input.value.trim() || undefined]));
+  Object.fromEntries($$("#remarks input").map((input) => [input.name, typed(input)]));
 
 export function setRemarks(values = {}) {
   for (const input of $$("#remarks input")) input.value = values[input.name] ?? "";
