@@ -79,5 +79,11 @@ def answers(connection: Connection) -> Rows:
     return connection.execute(query.order_by(questions.c.number)).all()
 
 
+def scores_when_asked(connection: Connection, label_ids: Sequence[int]) -> dict[int, float]:
+    """By label id, for those of these labels that answer a question."""
+    query = select(labels.c.id, questions.c.score).join_from(labels, questions)
+    return dict(connection.execute(query.where(labels.c.id.in_(label_ids))).all())
+
+
 def count_standing_labels(connection: Connection) -> int:
     return connection.execute(select(func.count()).select_from(labels).where(STANDS)).scalar_one()

@@ -67,7 +67,7 @@ def revoke_label(
 def list_effects(
     label: Annotated[list[items.Serial], Query(max_length=EFFECT_LABELS)], context: AppContext
 ) -> list[effects.Effect]:
-    """For each of these labels, its hours' mean score as first given and by the newest model."""
+    """For each of these labels, its hours' mean score before, and by the newest model."""
     with context.database.read() as connection:
         return effects.of_labels(connection, context.settings, label)
 

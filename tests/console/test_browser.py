@@ -81,6 +81,7 @@ def test_the_queue_is_cleared_by_keyboard_with_undo_a_span_and_remarks(visit, st
     expect(page.locator("#span")).to_have_text("3 hours: Fri 31 Jan, 03:00 to 06:00")
     page.keyboard.press("n")
     await_question(page, RUNNING)
+    expect(page.locator("#last")).to_contain_text("Normal")
     expect(page.locator("[name=note]").first).to_have_value("")
 
     page.keyboard.press("z")

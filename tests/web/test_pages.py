@@ -11,7 +11,7 @@ from stream_ad.web.console.pages import incidents, learning, waste
 from stream_ad.web.console.pages import stores as store_pages
 from tests.servers.postgres import Postgres
 from tests.servers.support import serve
-from tests.service.rig import LILLE, Rig, iso, settle
+from tests.service.rig import LILLE, Rig, iso, settle, shop
 from tests.web import chain
 from tests.web.serving import add_token, open_incident, web_role
 
@@ -76,6 +76,11 @@ def test_an_empty_service_says_how_to_begin(api):
     assert "stream-ad import FILE" in found["/"]
     for path in ("/queue", "/stores", "/learning", "/waste"):
         assert 'class="empty"' in found[path]
+
+
+def test_no_incident_is_not_passed_off_as_all_clear_while_meters_warm_up(api, rig):
+    rig.load(LILLE, *shop(1))
+    assert "1 meter</a> is still learning" in crawl(api)["/"]
 
 
 def test_a_token_that_may_only_read_is_offered_no_action(stores, rig):

@@ -63,9 +63,9 @@ def test_an_effect_shows_the_score_before_and_after_the_learner_has_seen_the_lab
     settle(rig.learner(labels={"per_day": 0}))
     [effect] = stores.get("/effects", params=query).json()
     stored = rig.hour(LEAK.key, LEAK_HOUR)
-    assert effect["score_before"] == pytest.approx(stored.score)
+    assert effect["score_before"] == LEAK.score
     assert effect["score_now"] == pytest.approx(stored.current_score)
-    assert effect["score_now"] < effect["score_before"]
+    assert effect["score_now"] < stored.score
 
 
 def test_learning_counts_the_budget_and_estimates_precision_from_spot_checks_alone(stores, rig):

@@ -1,4 +1,4 @@
-"""What a label changed: its hours' score as first given, and by the newest model."""
+"""What a label changed: its hours' score before, and by the newest model."""
 
 from collections.abc import Sequence
 
@@ -8,7 +8,7 @@ from sqlalchemy import Connection
 
 from stream_ad.config import Settings
 from stream_ad.detectors.registry import make_detector
-from stream_ad.storage import labels, models
+from stream_ad.storage import labels, models, overview
 from stream_ad.web import items
 
 _SAMPLE = 24  # Hours of a long span, evenly spaced. Scoring a year for each label would be slow.
@@ -21,6 +21,7 @@ class Effect(BaseModel):
     learned: bool
     """Whether the newest model was trained with it."""
     score_before: items.Single | None
+    """When it was asked about, if it is one hour that answers a question; else as first given."""
     score_now: items.Single | None
     """Other labels have a say in this too. Null while the label is not learned."""
 
@@ -31,13 +32,15 @@ def of_labels(connection: Connection, settings: Settings, ids: Sequence[int]) ->
     if stored and stored.recipe != models.recipe_of(settings):
         stored = None  # Another detector's, which the learner is about to replace.
     model = make_detector(settings).load(stored.state) if stored else None
-    found = []
+    found, when_asked = [], overview.scores_when_asked(connection, ids)
     for label in sorted(labels.load(connection, ids), key=lambda label: label.id):
         count = len(label.hours)
         sample = label.hours.take(np.linspace(0, count - 1, min(count, _SAMPLE)).astype(int))
         is_learned = stored is not None and label.id in stored.label_ids
         # An hour that only late readings completed was never given a score.
         given = np.where(np.isnan(sample["score"]), sample["prior"], sample["score"])
+        if count == 1 and label.id in when_asked:
+            given = np.array([when_asked[label.id]])
         now = model.score(sample) if model and is_learned and count else None
         found.append(
             Effect(

@@ -82,6 +82,8 @@ def describe(hour: Record, total: float, unit: Unit) -> str:
         culprit = "a leak" if unit.litres else "equipment left on"
         lasted = counted(int(hour["run"]), "hour")
         return f"{sentence} A steady extra draw has lasted {lasted}, as with {culprit}."
+    if low <= total <= high:
+        return f"{sentence} That total is ordinary, so look at the readings and the hours around."
     return sentence
 
 

@@ -18,7 +18,7 @@ from stream_ad.web import items
 
 # Each keeps a chart of five-minute readings within a few thousand points.
 _READINGS_UP_TO = 10 * DAY
-_HOURS_UP_TO = 100 * DAY
+_HOURS_UP_TO = 45 * DAY
 _DIGITS = 6
 _FEWEST_HOURS = 22  # For a day to have a mean. The spring clock change leaves 23.
 

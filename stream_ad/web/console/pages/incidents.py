@@ -5,7 +5,7 @@ from typing import Literal
 
 from fastapi import APIRouter, Response
 
-from stream_ad.storage import listings, meters, mutes
+from stream_ad.storage import listings, meters, mutes, overview
 from stream_ad.storage.listings import Filter
 from stream_ad.web import items
 from stream_ad.web.console.rendering import Visit
@@ -30,7 +30,11 @@ def landing(visit: Visit) -> Response:
         shown = {"use": use.items, "data": data.items, "ended": ended.items}
         rows = {name: incident_rows(connection, found, now) for name, found in shown.items()}
         meter_count = meters.count(connection)
-    return visit.render("landing.html", triage=use, rows=rows, meters=meter_count)
+        # An empty list is no comfort while meters cannot be judged yet.
+        warming_up = 0 if use.items else len(overview.warming_up(connection))
+    return visit.render(
+        "landing.html", triage=use, rows=rows, meters=meter_count, warming_up=warming_up
+    )
 
 
 @router.get("/incidents")

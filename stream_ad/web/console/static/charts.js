@@ -20,7 +20,7 @@ export function draw(element, traces, { xaxis, yaxis, unit, ...layout }) {
     showlegend: false,
     dragmode: false,
     hovermode: "x",
-    hoverlabel: { bgcolor: "#fff", bordercolor: colour("line"), font: { color: colour("ink") }, align: "left" },
+    hoverlabel: { bgcolor: "#fff", bordercolor: colour("line"), font: { family: styles.fontFamily, color: colour("ink") }, align: "left" },
     xaxis: { ...axis, showgrid: false, tickangle: 0, ...xaxis },
     yaxis: {
       ...axis, rangemode: "tozero", separatethousands: true, exponentformat: "none", nticks: 6,

@@ -76,6 +76,7 @@ async function showQuestion() {
   $("#why").textContent = evidence.why;
   $("[data-key=w]").disabled = !incident;
   setRemarks();
+  if (card.getBoundingClientRect().top < 0) scrollTo(0, 0);
   await Promise.all([cover(hour), drawSameHour($("#same-hour"), evidence)]);
   card.dataset.id = current.id;
 }

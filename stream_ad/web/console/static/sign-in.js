@@ -7,6 +7,6 @@ const form = $("#sign-in");
 onSubmit(form, async () => {
   await api("POST", "/session", { body: { token: form.elements.token.value } });
   // Anyone can make a link to this page, so it leads nowhere but here.
-  const wanted = URL.parse(new URLSearchParams(location.search).get("next") ?? "/", location.origin);
-  location.replace(wanted?.origin === location.origin ? wanted : "/");
+  const wanted = new URLSearchParams(location.search).get("next") ?? "";
+  location.replace(location.origin + (/^\/(?!\/)/.test(wanted) ? wanted : "/"));
 });
