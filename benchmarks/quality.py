@@ -3,7 +3,7 @@
     python benchmarks/quality.py --lead lead.csv.gz --districts districts.csv.gz
 
 Prints Markdown tables: the mean ± standard deviation over the seeds, after the first 28 days.
-Simulated fleets 1 to 3 were used for tuning, so the default seeds are others.
+Simulated fleets 1 to 3 and 101 to 105 were used for tuning, so the default seeds are others.
 """
 
 import argparse
@@ -133,7 +133,7 @@ def main() -> None:
     parser.add_argument("--lead", type=Path, help="Labelled hourly readings, in kWh.")
     parser.add_argument("--districts", type=Path, help="The ten water districts.")
     parser.add_argument("--stores", type=int, default=20, help="In each simulated fleet; 0 skips.")
-    parser.add_argument("--seeds", type=int, nargs="+", default=[101, 102, 103, 104, 105])
+    parser.add_argument("--seeds", type=int, nargs="+", default=[201, 202, 203, 204, 205])
     parser.add_argument("--systems", nargs="+", choices=list(SYSTEMS), default=list(SYSTEMS))
     parser.add_argument("--jobs", type=int, default=os.cpu_count())
     args = parser.parse_args()

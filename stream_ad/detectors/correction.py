@@ -1,9 +1,9 @@
 """What the fleet's labels say about the prior: a Gaussian process on its log-odds.
 
 With no labels the correction is zero, and it grows only as far as the labels agree. Its kernel is a
-sum, so each label is explained in the cheapest of three ways: something true of such hours at every
-store, at this meter alone, or of this one run of hours. A lone surprising label is mostly the last,
-which is why a wrong one does little harm.
+sum, so each label is explained in the cheapest of four ways: something true of such hours at every
+store, at this meter alone, of that day at this meter, or of this one run of hours. A lone
+surprising label is mostly the last two, which is why a wrong one does little harm.
 
 The fit is Laplace's approximation (Rasmussen and Williams, 2006, section 3.4). It needs only
 P(verdict | hour), which asking about odd hours alone does not bias.
@@ -15,13 +15,13 @@ import numpy as np
 
 from stream_ad.arrays import Bools, Floats, Table, compiled, subroutine
 from stream_ad.detectors.hour import ABOVE
-from stream_ad.readings.batch import HOUR
+from stream_ad.readings.batch import DAY, HOUR
 
 # The prior variance of each part of the correction, in squared log-odds.
-_OFFSET, _SLOPE, _FLEET, _METER, _RUN = 0.2, 0.03, 1.5, 1.0, 4.0
+_OFFSET, _SLOPE, _FLEET, _METER, _THAT_DAY, _RUN = 0.2, 0.01, 1.4, 0.5, 3.0, 5.0
 _WIDTH = 2.1  # In the context features: about the distance between two kinds of fault.
 _RUN_MEMORY = 200.0 * HOUR
-_SLIPS = 0.08  # The share of answers that are taken to be wrong.
+_SLIPS = 0.1  # The share of answers that are taken to be wrong.
 _NEWTON_STEPS = 4
 
 PLACE = np.dtype(
@@ -104,7 +104,7 @@ def _kernel_row(
         alike = math.exp(row[label] * np.float32(-0.5 / _WIDTH**2))
         value = _OFFSET + _SLOPE * here.log_odds * there.log_odds + _FLEET * alike
         if here.meter == there.meter:
-            value += _METER * alike
+            value += _METER * alike + _THAT_DAY * math.exp(-abs(here.start - there.start) / DAY)
             if here.above == there.above:
                 value += _RUN * _shared_run(here.since, here.start, there.since, there.start)
         row[label] = value

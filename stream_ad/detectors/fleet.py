@@ -11,8 +11,9 @@ _HOURS_PER_LABEL = 6  # Of a long span. More would repeat what these say.
 _MOST_EXAMPLES = 1500  # The newest. The fit is cubic in their number, and must take a second.
 
 # Local propagation: the same pattern at the same meter, within an hour of the same time of day.
-_PATTERN_WIDTH = 0.8
+_PATTERN_WIDTH = 0.7
 _SILENCE = 4.0  # A normal label divides the score by up to one more than this.
+_HABIT_HOURS, _FADES = 3, 0.3  # Past this, a run is less like a habit each hour, and keeps more.
 _RAISE = 2.0  # An anomalous one adds up to this to the log-odds, if the hour stands out:
 _STANDS_OUT = (1.0, 2.5)  # not at all below this rise or fall, and fully above that.
 _DEVIATIONS = [CONTEXT.index("rise"), CONTEXT.index("fall")]
@@ -52,7 +53,9 @@ class FleetModel:
         # An hour in mid-leak can look like any other, and must not make all of those suspect.
         stands_out = np.interp(context[:, _DEVIATIONS].max(axis=1), _STANDS_OUT, (0, 1))
         scores: Floats = 1 / (1 + np.exp(-log_odds - _RAISE * stands_out * np.maximum(verdict, 0)))
-        return scores / (1 + _SILENCE * np.maximum(-verdict, 0))
+        outlasted = np.maximum(hours["run"].astype(float) - _HABIT_HOURS, 0)
+        scores /= 1 + _SILENCE * np.maximum(-verdict, 0) / (1 + _FADES * outlasted)
+        return scores
 
     def dump(self) -> Arrays:
         return self._state

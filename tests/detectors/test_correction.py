@@ -29,7 +29,7 @@ def test_with_no_labels_the_score_is_the_prior():
 
 
 def test_one_label_moves_another_store_by_the_hand_worked_amount():
-    own, shared, slips = 0.2 + 1.5 + 1.0 + 4.0, 0.2 + 1.5, 0.08
+    own, shared, slips = 0.2 + 1.4 + 0.5 + 3.0 + 5.0, 0.2 + 1.4, 0.1
 
     def slope(shift):
         chance = 1 / (1 + np.exp(-shift))
@@ -51,6 +51,14 @@ def test_labels_teach_each_kind_of_hour_apart():
 def test_a_few_wrong_labels_do_not_overturn_a_plain_fault_elsewhere():
     model = trained(odd_hours([1, 2, 3], prior=0.995), False)
     assert model.score(odd_hours([4], prior=0.995)) > 0.98
+
+
+def test_a_normal_label_on_a_habit_does_not_silence_a_run_that_goes_on_for_days():
+    model, later = trained(odd_hours([1], prior=0.99), False), odd_hours([0, 1, 1], prior=0.99)[1:]
+    later["run"] = 1, 48
+    brief, lasting = model.score(later)
+    assert brief < 0.25
+    assert lasting > 0.7
 
 
 @pytest.mark.parametrize("seed", range(3))
