@@ -58,10 +58,14 @@ class Process:
         with log.open("w") as output:
             self.child = subprocess.Popen(command, stdout=output, stderr=output)
 
-    def metric(self, name, **labels):
+    def url(self):
+        """None until it listens."""
         assert self.child.poll() is None, self._log.read_text()
-        url = re.search(r'"url": "([^"]+)"', self._log.read_text())
-        return metric(url[1], name, **labels) if url else 0
+        found = re.search(r'"url": "([^"]+)"', self._log.read_text())
+        return found and found[1]
+
+    def metric(self, name, **labels):
+        return metric(url, name, **labels) if (url := self.url()) else 0
 
     def end(self, number=signal.SIGKILL):
         self.child.send_signal(number)

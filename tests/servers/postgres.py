@@ -29,10 +29,15 @@ def _roomy_memory():
 
 
 class Postgres:
+    def __init__(self, *, durable=False):
+        """Tests never lose the machine, so only a benchmark needs commits to reach the disk."""
+        self._durable = durable
+
     def __enter__(self):
         program("initdb")
         self.port, self._numbers = free_port(), itertools.count()
-        self._folder = Path(tempfile.mkdtemp(prefix="stream-ad-postgres-", dir=_roomy_memory()))
+        parent = None if self._durable else _roomy_memory()
+        self._folder = Path(tempfile.mkdtemp(prefix="stream-ad-postgres-", dir=parent))
         self._user = "nobody" if os.geteuid() == 0 else None  # It refuses to run as root.
         (self._folder / "password").write_text(PASSWORD)
         for path in (self._folder, self._folder / "password") if self._user else ():
@@ -48,8 +53,8 @@ class Postgres:
         shutil.rmtree(self._folder)
 
     def start(self):
-        # The machine never goes down here, so what reached its page cache is safe.
-        options = f"-h 127.0.0.1 -p {self.port} -c unix_socket_directories= -c fsync=off"
+        fsync = "on" if self._durable else "off"
+        options = f"-h 127.0.0.1 -p {self.port} -c unix_socket_directories= -c fsync={fsync}"
         self._run("pg_ctl", "start", "--wait", "--timeout=240", "--log=log", "-o", options)
 
     def crash(self):

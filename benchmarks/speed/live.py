@@ -1,0 +1,132 @@
+"""The service on a real broker and a durable PostgreSQL, which share the machine with it."""
+
+import re
+import time
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+
+import httpx
+import numpy as np
+from sqlalchemy import func, select
+
+from benchmarks.speed.baselines import bare_consumer_rate
+from benchmarks.speed.fleet import Fleet
+from stream_ad.readings.batch import DAY, HOUR, MeterKey
+from stream_ad.service.kafka.sender import Sender
+from stream_ad.storage.tables import hours, offsets
+from tests.cluster.site import Process, Site
+from tests.servers.broker import Broker
+from tests.servers.postgres import Postgres
+from tests.service.rig import eventually
+
+_SETTINGS = ("failover_seconds=15", "kafka.partitions=12", "labels.per_day=20")
+_PER_HOUR = 12
+_BACKLOG_DAYS = 7
+_HOURS = 3
+
+
+def catch_up(folder: Path, meters: int) -> Iterator[str]:
+    fleet = Fleet(meters)
+    with _site(folder) as (site, sender):
+        fleet.store_history(site.database, days_of_hours=1)
+        for records in fleet.rounds(_BACKLOG_DAYS * DAY // HOUR * _PER_HOUR):
+            sender.send(site.readings_topic, records)
+        count = sum(site.ends("readings").values())
+        bare = bare_consumer_rate(site.broker.address, site.readings_topic, count)
+        yield f"Bare consumer: {bare:,.0f} records a second"
+
+        site.spawn("worker", *_SETTINGS)
+        eventually(lambda: any(row.epoch for row in site.rows("offsets")))
+        began = time.monotonic()
+        eventually(lambda: _committed(site) == count)
+        rate = count / (time.monotonic() - began)
+        yield (
+            f"One worker catching up on {count:,} readings of {meters:,} meters: "
+            f"{rate:,.0f} a second, {rate / bare:.2f} of the bare consumer"
+        )
+
+
+def steady(folder: Path, meters: int) -> Iterator[str]:
+    fleet = Fleet(meters)
+    with _site(folder) as (site, sender):
+        fleet.store_history(site.database, days_of_hours=7)
+        worker = site.spawn("worker", *_SETTINGS)
+        eventually(lambda: any(row.epoch for row in site.rows("offsets")))
+        empty, sent, delays = _resident(worker), 0, []
+        for number, records in enumerate(fleet.rounds(_HOURS * _PER_HOUR), 1):
+            began, sent = time.monotonic(), sent + len(records)
+            sender.send(site.readings_topic, records)
+            if number % _PER_HOUR == 0:
+                start = fleet.live_from + (number // _PER_HOUR - 1) * HOUR
+                delays += _until_scored(site, start, sent, began)
+            eventually(lambda sent=sent: _committed(site) == sent)
+        full = _resident(worker)
+        yield (
+            f"A worker with {meters:,} meters: {full / 1e6:,.0f} MB, of which {empty / 1e6:,.0f} "
+            f"before the first; {(full - empty) / meters / 1e3:.0f} kB a meter"
+        )
+        yield (
+            f"From an hour's last readings to its stored score, over {len(delays):,} hours: "
+            f"median {np.median(delays):.1f} s, 99th percentile {np.quantile(delays, 0.99):.1f} s"
+        )
+        effects = list(_answer_delays(site))
+        yield (
+            f"From an answer to its current_score, over {len(effects)} in a row: "
+            f"median {np.median(effects):.2f} s, longest {max(effects):.2f} s"
+        )
+
+
+@contextmanager
+def _site(folder: Path) -> Iterator[tuple[Site, Sender]]:
+    with (
+        Broker() as broker,
+        Postgres(durable=True) as postgres,
+        Site(broker, postgres, folder) as site,
+        closing(Sender(site.cluster)) as sender,
+    ):
+        yield site, sender
+
+
+def _committed(site: Site) -> int:
+    query = select(func.sum(offsets.c.next_offset)).where(offsets.c.topic == site.readings_topic)
+    return int(site.read(lambda connection: connection.scalar(query)) or 0)
+
+
+def _until_scored(site: Site, start: float, sent: int, began: float) -> list[float]:
+    """For each meter, counted from when the first of the fleet's records was sent."""
+    query = select(func.count()).where(
+        hours.c.telling.in_([True, False]), hours.c.start == int(start)
+    )
+    delays: list[float] = []
+    is_done = False
+    while not is_done:
+        time.sleep(0.1)
+        is_done = _committed(site) == sent
+        stored = site.read(lambda connection: connection.scalar(query))
+        delays += [time.monotonic() - began] * (stored - len(delays))
+    return delays
+
+
+def _answer_delays(site: Site) -> Iterator[float]:
+    web = site.spawn("web", *_SETTINGS)
+    site.spawn("learner", *_SETTINGS)
+    eventually(lambda: site.rows("questions"))
+    with httpx.Client(base_url=eventually(web.url), trust_env=False) as client:
+        for question in client.get("/api/v1/questions").json()["items"]:
+            [asked] = site.rows("questions", id=question["id"])
+            key = MeterKey(question["store"], question["meter"])
+
+            def score(key: MeterKey = key, start: int = asked.hour) -> float:
+                return site.hour(key, start).current_score
+
+            before, began = score(), time.monotonic()
+            reply = client.post(f"/api/v1/questions/{asked.id}/answer", json={"verdict": "normal"})
+            reply.raise_for_status()
+            eventually(lambda before=before: score() != before)
+            yield time.monotonic() - began
+
+
+def _resident(process: Process) -> int:
+    status = Path(f"/proc/{process.child.pid}/status").read_text()
+    return 1024 * int(re.findall(r"VmRSS:\s*(\d+)", status)[0])
