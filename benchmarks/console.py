@@ -3,7 +3,7 @@
     python benchmarks/console.py --meters 1000 --days 365
 
 Twenty simulated stores are scored, and their rows are copied to make up the fleet. The database
-takes about 5 GB at that size. Exits with status 1 if a page's median is over 300 ms.
+takes about 4 GB at that size. Exits with status 1 if a page's median is over 300 ms.
 """
 
 import argparse
@@ -11,13 +11,15 @@ import statistics
 import sys
 import tempfile
 import time
+from collections.abc import Mapping
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
+from typing import Any
 from urllib.parse import urlencode
 
 import httpx
 import numpy as np
-from sqlalchemy import Connection, insert, literal, select
+from sqlalchemy import ColumnElement, Connection, Table, insert, literal, select
 
 from stream_ad.config import Register, Settings
 from stream_ad.config.settings import LogSettings
@@ -92,19 +94,20 @@ def ask_and_answer(
         questions.issue(connection, [question], number + 1)
         if at < now:
             is_real = store.anomaly[slice(*store.time.searchsorted([hour, hour + HOUR]))].any()
-            verdict, by = "anomalous" if is_real else "normal", labels.Signature("simulated", at)
-            label = labels.answer(connection, question.id, verdict, by)
+            by = labels.Signature("simulated analyst", at)
+            label = labels.answer(connection, question.id, "anomalous" if is_real else "normal", by)
             questions.reward(connection, label, abs(given - bool(is_real)))
 
 
 def copy_meter(connection: Connection, original: MeterKey, key: MeterKey) -> None:
     own_id = {"meter_id": literal(key.id)}
-    for table, link, changes in [
+    copies: list[tuple[Table, str, Mapping[str, ColumnElement[Any]]]] = [
         (tables.meters, "id", {"id": literal(key.id), "store": literal(key.store)}),
         (tables.days, "meter_id", own_id),
         (tables.hours, "meter_id", own_id),
         (tables.incidents, "meter_id", own_id | {"id": tables.incidents.c.id + key.store}),
-    ]:
+    ]
+    for table, link, changes in copies:
         rows = select(*(changes.get(column.name, column) for column in table.c))
         rows = rows.where(table.c[link] == original.id)
         connection.execute(insert(table).from_select(list(table.c), rows))
@@ -161,7 +164,7 @@ def measure(settings: Settings, days: int, repeats: int) -> bool:
                 "| --- " * 5 + "|",
                 sep="\n",
             )
-            medians = []
+            medians: list[float] = []
             for name, paths in pages(client, days).items():
                 first, _ = fetch(client, paths)
                 clock, processor = zip(*(fetch(client, paths) for _ in range(repeats)), strict=True)
