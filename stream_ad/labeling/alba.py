@@ -24,7 +24,8 @@ _NAME_ENDING = re.compile(r" (\d\d):00 cluster (\d+)\Z")
 
 def certainty(scores: Floats) -> Floats:
     """Uncertainty sampling asks about the hour for which this is least."""
-    return np.abs(scores - UNDECIDED)
+    distance: Floats = np.abs(scores - UNDECIDED)
+    return distance
 
 
 class Arm(NamedTuple):

@@ -35,7 +35,8 @@ def fleet(connection: Connection, store: str | None = None) -> list[Meter]:
 
 
 def newest_reading(connection: Connection) -> float | None:
-    return connection.scalar(select(func.max(meters.c.newest)))
+    newest: float | None = connection.scalar(select(func.max(meters.c.newest)))
+    return newest
 
 
 def warming_up(connection: Connection, store: str | None = None) -> set[int]:
