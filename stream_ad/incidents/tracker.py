@@ -178,9 +178,7 @@ class Tracker:
             self._extend(episode, hour)
         elif episode is None:
             return
-        elif hour.start < episode.until or (
-            hour.score >= _HOLD * self._threshold and _continues(episode.kind, kind)
-        ):
+        elif hour.start < episode.until or self._holds(episode, kind, hour):
             self._extend(episode, hour)
         else:
             episode.calm += 1
@@ -188,6 +186,12 @@ class Tracker:
             episode.pending += _excess(hour)
             if episode.calm >= _CALM_HOURS or episode.rested >= _RESTED_HOURS:
                 self._end("use")
+
+    def _holds(self, episode: Episode, kind: Kind, hour: _Hour) -> bool:
+        # A label also lifts the scores around it, but an hour without excess is no part of a rise.
+        if episode.kind in _RISES and (hour.state & AT_REST or _excess(hour) <= 0):
+            return False
+        return hour.score >= _HOLD * self._threshold and _continues(episode.kind, kind)
 
     def _threshold_for(self, hour: _Hour) -> float:
         factor = 1.0
