@@ -18,7 +18,7 @@ from stream_ad.detectors.hour import ABOVE
 from stream_ad.readings.batch import DAY, HOUR
 
 # The prior variance of each part of the correction, in squared log-odds.
-_OFFSET, _SLOPE, _FLEET, _METER, _THAT_DAY, _RUN = 0.2, 0.01, 1.4, 0.5, 3.0, 5.0
+_OFFSET, _SLOPE, _FLEET, _METER, _THAT_DAY, _RUN = 0.2, 0.01, 1.8, 0.5, 3.0, 5.0
 _WIDTH = 2.1  # In the context features: about the distance between two kinds of fault.
 _RUN_MEMORY = 200.0 * HOUR
 _SLIPS = 0.1  # The share of answers that are taken to be wrong.

@@ -29,7 +29,7 @@ def test_with_no_labels_the_score_is_the_prior():
 
 
 def test_one_label_moves_another_store_by_the_hand_worked_amount():
-    own, shared, slips = 0.2 + 1.4 + 0.5 + 3.0 + 5.0, 0.2 + 1.4, 0.1
+    own, shared, slips = 0.2 + 1.8 + 0.5 + 3.0 + 5.0, 0.2 + 1.8, 0.1
 
     def slope(shift):
         chance = 1 / (1 + np.exp(-shift))
