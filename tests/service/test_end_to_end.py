@@ -5,6 +5,7 @@ import os
 import re
 import shlex
 import signal
+import socket
 import subprocess
 import sys
 from contextlib import ExitStack
@@ -112,8 +113,13 @@ def test_an_answer_teaches_the_service_and_nothing_acknowledged_is_lost_to_a_kil
     assert (events[0], events[-1]) == ("listening", "stopped")
 
 
-def test_the_demo_has_history_a_feed_and_a_curl_line_that_works(start, tmp_path):
-    demo = start("demo", "demo").connect()
+def test_the_demo_has_history_a_feed_and_a_curl_line_and_leaves_kafka_alone(start, tmp_path):
+    with socket.create_server(("127.0.0.1", 0)) as broker:
+        kafka = f"kafka.bootstrap_servers=127.0.0.1:{broker.getsockname()[1]}"
+        demo = start("demo", "demo", kafka).connect()
+        broker.setblocking(False)
+        with pytest.raises(BlockingIOError):
+            broker.accept()
     eventually(lambda: "Ctrl-C" in demo.output())
     _, url, _, header, _, body = shlex.split(re.search(r"curl .* -d .*", demo.output())[0])
     reply = demo.client.post(url, headers=[header.split(": ")], content=body)

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from stream_ad.config import Register, Settings
-from stream_ad.config.settings import DatabaseSettings
+from stream_ad.config.settings import DatabaseSettings, KafkaSettings
 from stream_ad.readings.batch import HOUR
 from stream_ad.service.demo.feed import Feed
 from stream_ad.service.demo.fleet import PAST_DAYS, demo_fleet
@@ -44,11 +44,13 @@ def run_demo(
 
 
 def _for_demo(settings: Settings, folder: Path) -> Settings:
+    """Without Kafka: in a real consumer group, the demo would take partitions from its workers."""
     labels = settings.labels
     if "per_day" not in labels.model_fields_set:
         labels = labels.model_copy(update={"per_day": _QUESTIONS_PER_DAY})
     database = DatabaseSettings(url=f"sqlite:///{folder / 'demo.db'}")
-    return settings.model_copy(update={"database": database, "labels": labels})
+    own = {"database": database, "kafka": KafkaSettings(), "labels": labels}
+    return settings.model_copy(update=own)
 
 
 def _open_question(service: Service) -> str | None:
