@@ -1,5 +1,6 @@
 """The stream-ad command. Commands import what they need when run, so that `--help` is quick."""
 
+import gc
 import sys
 
 import typer
@@ -33,6 +34,8 @@ app.add_typer(token, name="token")
 
 
 def main() -> None:
+    # With the default, a large fleet's checkpoints keep stopping for full collections.
+    gc.set_threshold(100_000)
     try:
         app()
     except StreamAdError as error:

@@ -1,5 +1,7 @@
 """The record of a closed hour, which every later stage reads."""
 
+from functools import cache
+
 import numpy as np
 
 from stream_ad.arrays import Bools, Table
@@ -56,10 +58,15 @@ HOUR = np.dtype(
 
 
 def blank_hours(count: int) -> Table:
-    hours = np.zeros(count, HOUR)
+    return _blank_hour().repeat(count)
+
+
+@cache
+def _blank_hour() -> Table:
+    hour = np.zeros(1, HOUR)
     for name in ("expected", "usual_low", "usual_high", "prior", "score"):
-        hours[name] = np.nan
-    return hours
+        hour[name] = np.nan
+    return hour
 
 
 def can_teach(hours: Table) -> Bools:

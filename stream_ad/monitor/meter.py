@@ -23,7 +23,7 @@ class SavedMeter(NamedTuple):
     head: bytes
     """Changes with every reading."""
     baseline: bytes
-    """Changes only when an hour closes, or at a new normal."""
+    """Changes only when an hour closes, or at a new normal. Empty if it was not asked for."""
     log_from: int
     """The first UTC day, counted from 1970, whose readings are needed to restore the meter."""
 
@@ -66,23 +66,26 @@ class Meter:
         self._heard = float(head.get("heard", np.zeros(1))[0])
         tracked = head["incidents"].tobytes() if head else b""
         self.tracker = Tracker(key, spec, settings.incidents.threshold, tracked)
+        self.baseline_changes = 0
+        """Counts up whenever the baseline may have changed."""
 
-    def save(self) -> SavedMeter:
+    def save(self, *, with_baseline: bool = True) -> SavedMeter:
         head = self.stream.dump() | {
             "bursts": self._bursts,
             "heard": np.array([self._heard]),
             "incidents": np.frombuffer(self.tracker.dump(), np.uint8),
         }
-        prior = {self._prefix + name: array for name, array in self._prior.dump().items()}
-        time = self.stream.log.time
-        log_from = int(time[0] // DAY) if len(time) else 0
-        return SavedMeter(self.spec, pack(head), pack(self._context.dump() | prior), log_from)
+        baseline, time = b"", self.stream.log.time
+        if with_baseline:
+            prior = {self._prefix + name: array for name, array in self._prior.dump().items()}
+            baseline = pack(self._context.dump() | prior)
+        return SavedMeter(self.spec, pack(head), baseline, int(time[0] // DAY) if len(time) else 0)
 
     def take(self, time: Floats, value: Floats, received: Floats, *, live: bool) -> Work:
         work, newest = Work(), self.stream.log.newest
         verdicts = screen(time, value, received, newest, self.spec.ceiling or np.inf)
         good = verdicts == ACCEPTED
-        for row in np.flatnonzero(~good):
+        for row in (~good).nonzero()[0]:
             reason = REASONS[verdicts[row]]
             assert reason is not None
             work.rejections.append(Rejection(self.key, float(time[row]), float(value[row]), reason))
@@ -125,6 +128,7 @@ class Meter:
     def start_over(self, hours: Table) -> None:
         """Forget what was usual, and learn it again from these hours."""
         hours = hours[~np.isnan(hours["features"][:, 0])]
+        self.baseline_changes += 1
         self._context.start_over(hours)
         self._prior = self._detector.prior(self._id, {})
         if len(hours):
@@ -148,6 +152,7 @@ class Meter:
             work.revised.append(self._context.unjudged(step.revised, self.stream.calendar))
 
     def _rated(self, windows: Table, *, learn: bool) -> Table:
+        self.baseline_changes += 1
         hours = self._context.describe(windows, self.stream.calendar, learn=learn)
         usable = ~np.isnan(hours["features"][:, 0])
         if usable.all():

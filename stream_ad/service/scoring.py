@@ -1,6 +1,5 @@
 """The scorer, with its state in the database and a copy in memory."""
 
-import hashlib
 import time
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
@@ -11,7 +10,6 @@ import structlog
 from sqlalchemy import Connection
 
 from stream_ad.config import Register, Settings
-from stream_ad.monitor.meter import SavedMeter
 from stream_ad.monitor.scorer import Results, Scorer
 from stream_ad.readings.batch import DAY, MeterKey
 from stream_ad.readings.messages import SetAside
@@ -41,8 +39,11 @@ class Outcome:
 
 class _Loaded(NamedTuple):
     version: int
-    baseline: bytes
-    """A digest of the stored one, which spares writing it again unchanged."""
+    baseline_changes: int
+    """The meter's count when its baseline was stored, which spares writing it again unchanged."""
+
+
+_NEW = _Loaded(0, -1)
 
 
 class StoredScorer:
@@ -103,20 +104,20 @@ class StoredScorer:
                         settings=ignored,
                         **key._asdict(),
                     )
-                self._loaded[key] = _Loaded(version, _digest(saved))
+                self._loaded[key] = _Loaded(version, 0)
 
     def _commit(self, outcome: Outcome) -> None:
         results, changes, loaded = outcome.results, [], {}
         for key in results.changed:
-            saved, before = self.scorer.save(key), self._loaded.get(key, _Loaded(0, b""))
-            loaded[key] = _Loaded(before.version + 1, _digest(saved))
+            meter, before = self.scorer.meters[key], self._loaded.get(key, _NEW)
+            loaded[key] = _Loaded(before.version + 1, meter.baseline_changes)
+            saved = meter.save(with_baseline=meter.baseline_changes != before.baseline_changes)
             changes.append(
                 meters.Change(
                     key,
                     based_on=before.version,
                     saved=saved,
-                    newest=newest_reading(self.scorer, key),
-                    new_baseline=loaded[key].baseline != before.baseline,
+                    newest=meter.stream.log.newest,
                     heard_at=outcome.heard_at.get(key),
                     last_action=outcome.last_action,
                     partition=outcome.partitions.get(key),
@@ -142,7 +143,3 @@ class StoredScorer:
 def newest_reading(scorer: Scorer, key: MeterKey) -> float:
     """The stamp of the meter's newest accepted reading, or 0."""
     return scorer.meters[key].stream.log.newest if key in scorer.meters else 0.0
-
-
-def _digest(saved: SavedMeter) -> bytes:
-    return hashlib.blake2b(saved.baseline, digest_size=16).digest()

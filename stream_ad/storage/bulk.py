@@ -1,4 +1,4 @@
-"""One statement for many rows, at the driver's speed."""
+"""Statements for many rows, at the driver's speed."""
 
 import json
 from collections.abc import Callable, Mapping, Sequence
@@ -10,6 +10,7 @@ from sqlalchemy import (
     BigInteger,
     ColumnElement,
     Connection,
+    Double,
     Insert,
     LargeBinary,
     Table,
@@ -28,6 +29,8 @@ Columns: TypeAlias = Mapping[str, Sequence[Any]]
 Values: TypeAlias = Mapping[str, ColumnElement[Any]]
 
 _GIVEN = "given_"  # SQLAlchemy keeps the columns' own names for itself.
+_MOST_ROWS = 1000  # In one statement to PostgreSQL, which is slower per row with huge arrays.
+_SENT_BINARY = (LargeBinary, Double)  # As text, psycopg spells them out and searches for quotes.
 
 
 def is_among(
@@ -55,10 +58,11 @@ def for_each_row(
         statement = statement_for({name: rows.c[name] for name in columns})
         compiled = statement.compile(connection)
         text = str(compiled)
-        for name in (name for name in columns if isinstance(table.c[name].type, LargeBinary)):
-            # Asks psycopg for binary. As text, bytes are sent in hex and searched for quotes.
+        for name in (name for name in columns if isinstance(table.c[name].type, _SENT_BINARY)):
             text = text.replace(f"%({_GIVEN}{name})s", f"%({_GIVEN}{name})b")
-        connection.exec_driver_sql(text, dict(compiled.construct_params(given) or {}))
+        for first in range(0, max(map(len, given.values())), _MOST_ROWS):
+            some = {name: values[first : first + _MOST_ROWS] for name, values in given.items()}
+            connection.exec_driver_sql(text, dict(compiled.construct_params(some) or {}))
     else:
         # Given dictionaries, SQLAlchemy would take several times as long as SQLite.
         statement = statement_for({name: bindparam(_GIVEN + name, 0) for name in columns})

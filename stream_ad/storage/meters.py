@@ -39,7 +39,6 @@ class Change(NamedTuple):
     """The version that was loaded, or 0 for a new meter."""
     saved: SavedMeter
     newest: float
-    new_baseline: bool = True
     heard_at: float | None = None
     last_action: int | None = None
     partition: int | None = None
@@ -153,7 +152,7 @@ def compare_and_set(
     if heads:
         columns = {name: [head[name] for head in heads] for name in heads[0]}
         bulk.for_each_row(connection, meters, columns, _replace_head)
-    states = {number: x.saved.baseline for number, x in by_id.items() if x.new_baseline}
+    states = {number: x.saved.baseline for number, x in by_id.items() if x.saved.baseline}
     bulk.put(connection, baselines, {"meter_id": list(states), "state": list(states.values())})
 
 

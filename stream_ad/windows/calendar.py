@@ -35,7 +35,7 @@ class Calendar:
         first, last = int(index[0]) // _PAGE, int(index[-1]) // _PAGE
         pages = [_page(*self._identity, phase, number) for number in range(first, last + 1)]
         table: Table = pages[0] if first == last else np.concatenate(pages)
-        return table[index - first * _PAGE]
+        return table.take(index - first * _PAGE)
 
 
 @lru_cache(maxsize=4096)
