@@ -94,7 +94,7 @@ class Monitor:
         return label
 
     def label(self, key: MeterKey, start: int, end: int, verdict: Verdict) -> Label:
-        """Label a span of the last four weeks that nobody asked about."""
+        """Label a span of the last eight weeks that nobody asked about."""
         if len(hours_to_label(self._hours(key), start, end)) == 0:
             raise NotFoundError(f"{key.store}/{key.meter} has no recent scored hour in that span.")
         return self._add_label(key, start, end, verdict, None)
