@@ -61,7 +61,7 @@ def backtest(
 
 
 def _findings(summary: dict[str, Any]) -> list[str]:
-    from stream_ad.evaluation.wording import amount, counted, money, percent
+    from stream_ad.wording import amount, counted, money, percent
 
     waste = [amount(value, unit) for unit, value in summary["excess_by_unit"].items()]
     waste += [money(value, currency) for currency, value in summary["cost_by_currency"].items()]

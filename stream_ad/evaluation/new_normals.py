@@ -9,8 +9,8 @@ from stream_ad.config import Unit
 from stream_ad.detectors.drift import LASTING_DAYS, Step, suggest_new_normal
 from stream_ad.evaluation.frames import local_time
 from stream_ad.evaluation.outcome import Outcome
-from stream_ad.evaluation.wording import day, number
 from stream_ad.readings.batch import HOUR
+from stream_ad.wording import day, number
 
 _FEWEST_HOURS = 22  # Known hours for a day's total to count. The spring clock change leaves 23.
 _UNTRUSTED = ("stuck_meter", "unit_change")  # Their totals are not consumption.

@@ -7,13 +7,13 @@ import numpy as np
 import polars as pl
 
 from stream_ad.config import Register, Unit
-from stream_ad.evaluation.wording import counted
 from stream_ad.files import FileOptions, ReadingFiles
 from stream_ad.files.intake import Intake
 from stream_ad.files.meters import Meters
 from stream_ad.files.source import Source
 from stream_ad.incidents.incident import Incident, incident_id
 from stream_ad.readings.batch import DAY, HOUR, MeterKey, Reason
+from stream_ad.wording import counted
 
 _SPELL_GAP = DAY  # Wrong stamps further apart than this are separate spells.
 _LONGEST_CADENCE = HOUR

@@ -1,12 +1,9 @@
 """The store register, together with what the database knows of each meter."""
 
-from sqlalchemy import Connection
-
 from stream_ad.config import MeterSpec, Register, Unit, validated
 from stream_ad.errors import ConfigError
 from stream_ad.monitor.meter import FIXED_SETTINGS
 from stream_ad.readings.batch import MeterKey
-from stream_ad.storage import meters
 
 
 def contradictions(stored: MeterSpec, given: MeterSpec) -> list[str]:
@@ -17,12 +14,6 @@ def contradictions(stored: MeterSpec, given: MeterSpec) -> list[str]:
 
     named = (name for name in FIXED_SETTINGS if name in given.model_fields_set)
     return [name for name in named if meaning(stored, name) != meaning(given, name)]
-
-
-def live_spec(connection: Connection, register: Register, key: MeterKey) -> MeterSpec:
-    """How to read a live meter's stamps. A stored meter keeps the zone that it was given."""
-    given = register.spec(*key)  # Also for a stored meter: this is what refuses bad settings.
-    return meters.stored_spec(connection, key) or given
 
 
 class KnownRegister(Register):

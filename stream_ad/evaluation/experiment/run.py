@@ -10,8 +10,8 @@ from stream_ad.evaluation.experiment.domains import file_domains, simulated_doma
 from stream_ad.evaluation.experiment.page import render_report
 from stream_ad.evaluation.experiment.protocol import Plan, Results, run_protocol
 from stream_ad.evaluation.experiment.tables import write_tables
-from stream_ad.evaluation.wording import counted
 from stream_ad.files import FileOptions, staged_folder
+from stream_ad.wording import counted
 
 
 def run_experiment(

@@ -6,8 +6,8 @@ from zoneinfo import ZoneInfo
 
 import polars as pl
 
+from stream_ad import wording
 from stream_ad.config import Unit
-from stream_ad.evaluation import wording
 from stream_ad.evaluation.outcome import Outcome
 from stream_ad.incidents.incident import DATA_FAULTS
 from stream_ad.readings.batch import HOUR

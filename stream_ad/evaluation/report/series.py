@@ -5,8 +5,8 @@ from typing import Any
 
 import polars as pl
 
+from stream_ad import wording
 from stream_ad.config import Unit
-from stream_ad.evaluation import wording
 from stream_ad.evaluation.frames import local_time
 from stream_ad.evaluation.outcome import Outcome
 from stream_ad.readings.batch import HOUR

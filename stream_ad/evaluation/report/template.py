@@ -5,7 +5,7 @@ from importlib.resources import files
 from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from stream_ad.evaluation import wording
+from stream_ad import wording
 
 
 def render_page(package: str, name: str, **context: object) -> str:

@@ -10,6 +10,7 @@ from fastapi import Depends, Request, Response
 from fastapi.responses import HTMLResponse, RedirectResponse
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from stream_ad import wording
 from stream_ad.incidents.incident import DATA_FAULTS
 from stream_ad.readings.batch import DEFAULT_METER, LONGEST_NAME
 from stream_ad.storage import listings
@@ -18,7 +19,7 @@ from stream_ad.web.access import Reader
 from stream_ad.web.console.assets import PLOTLY_PATH
 from stream_ad.web.context import AppContext
 from stream_ad.web.limits import NOTE_CHARACTERS
-from stream_ad.web.views import wording
+from stream_ad.web.views import figures
 
 
 def url(path: str, **query: object) -> str:
@@ -35,15 +36,15 @@ _TEMPLATES = Environment(
     lstrip_blocks=True,
 )
 _TEMPLATES.filters |= {
-    "amount": wording.amount,
+    "amount": figures.amount,
     "counted": wording.counted,
     "day": wording.day,
     "duration": wording.duration,
-    "moment": wording.moment,
-    "money": wording.money,
-    "month": wording.month,
+    "moment": figures.moment,
+    "money": figures.money,
+    "month": figures.month,
     "percent": "{:.0%}".format,
-    "span": wording.span,
+    "span": figures.span,
     "whole": "{:,}".format,
     "words": wording.title,
 }

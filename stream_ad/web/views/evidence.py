@@ -14,8 +14,9 @@ from stream_ad.labeling.fleet import AUDIT
 from stream_ad.readings.batch import DAY, HOUR, MeterKey
 from stream_ad.storage import hours, listings, meters
 from stream_ad.web import items
+from stream_ad.web.views.figures import amount, number
 from stream_ad.web.views.history import Column, History, column, history, hourly
-from stream_ad.web.views.wording import amount, counted, number
+from stream_ad.wording import counted
 
 _BEFORE, _AFTER = 36 * HOUR, 18 * HOUR  # Takes in the night before and the night after.
 _EARLIER_DAYS = 21  # Three of each weekday.

@@ -14,8 +14,9 @@ from stream_ad.readings.batch import DAY, HOUR, MeterKey
 from stream_ad.storage import labels, listings, meters, overview
 from stream_ad.storage.tables import incidents
 from stream_ad.web import items
+from stream_ad.web.views.figures import amount, number
 from stream_ad.web.views.history import local_days
-from stream_ad.web.views.wording import amount, day, number
+from stream_ad.wording import day
 
 _LOOK_BACK = 365 * DAY
 _FEWEST_HOURS = 22  # For a day's total to count. The spring clock change leaves 23.

@@ -1,9 +1,9 @@
-"""Figures and times for people who know buildings."""
+"""Where the console's wording differs from a report's: rounder, unbroken, and in local time."""
 
 from datetime import date, datetime
 from zoneinfo import ZoneInfo
 
-from stream_ad.readings.batch import DAY, HOUR, MINUTE
+from stream_ad import wording
 
 
 def number(value: float) -> str:
@@ -18,26 +18,11 @@ def amount(value: float, unit: str) -> str:
 
 
 def money(value: float, currency: str) -> str:
-    return f"{value:,.{0 if value >= 100 else 2}f}\N{NO-BREAK SPACE}{currency}"
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
-def duration(seconds: float) -> str:
-    if seconds < HOUR:
-        return f"{max(seconds // MINUTE, 1):.0f} min"
-    return f"{seconds // HOUR:.0f} h" if seconds < 2 * DAY else f"{seconds // DAY:,.0f} days"
-
-
-def day(when: date) -> str:
-    return f"{when.day} {when:%b %Y}"
+    return wording.money(value, currency).replace(" ", "\N{NO-BREAK SPACE}")
 
 
 def moment(when: datetime, timezone: str) -> str:
-    local = when.astimezone(ZoneInfo(timezone))
-    return f"{day(local)}, {local:%H:%M}"
+    return wording.moment(when.astimezone(ZoneInfo(timezone)))
 
 
 def span(start: datetime, end: datetime, timezone: str) -> str:
@@ -49,8 +34,3 @@ def span(start: datetime, end: datetime, timezone: str) -> str:
 def month(text: str) -> str:
     """`2026-03` as `March 2026`."""
     return f"{date.fromisoformat(f'{text}-01'):%B %Y}"
-
-
-def title(name: str) -> str:
-    """`continuous_flow` as `Continuous flow`."""
-    return name.replace("_", " ").capitalize()

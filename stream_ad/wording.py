@@ -38,8 +38,8 @@ def counted(count: int, noun: str) -> str:
 
 def duration(seconds: float) -> str:
     if seconds < HOUR:
-        return f"{max(seconds / MINUTE, 1):.0f} min"
-    return f"{seconds / HOUR:.0f} h" if seconds < 2 * DAY else f"{seconds / DAY:.0f} days"
+        return f"{max(seconds // MINUTE, 1):.0f} min"
+    return f"{seconds // HOUR:.0f} h" if seconds < 2 * DAY else f"{seconds // DAY:,.0f} days"
 
 
 def day(when: date) -> str:
