@@ -5,6 +5,7 @@ from datetime import UTC, datetime
 from stream_ad.readings.batch import HOUR
 from stream_ad.storage.alerts import Alert
 from stream_ad.web.links import incident_path
+from stream_ad.wording import number, title
 
 LIFETIME = HOUR
 """Of an alert that is not sent again. Its expiry reads as the fault's end, so it is long enough
@@ -17,11 +18,11 @@ def message(alert: Alert, console_url: str, now: float) -> dict[str, object]:
     """Its times are the service's. Given the fault's own start, which can be hours ago,
     Alertmanager would skip its group_wait and notify of the first silent meter alone."""
     labels, link = alert.labels, console_url + incident_path(alert.labels.incident)
-    kind = (alert.kind or labels.kind).replace("_", " ").capitalize()
+    kind = title(alert.kind or labels.kind)
     annotations = {
         "summary": f"{kind} at {labels.store}, meter {labels.meter}",
         "reason": alert.reason,
-        "excess": None if alert.excess is None else f"{_amount(alert.excess)} {alert.unit}",
+        "excess": None if alert.excess is None else f"{number(alert.excess)} {alert.unit}",
         "cost": _cost(alert),
         "console": link,
         "outcome": alert.outcome,
@@ -34,10 +35,6 @@ def message(alert: Alert, console_url: str, now: float) -> dict[str, object]:
         "endsAt": _moment(ends_at),
         "generatorURL": link,
     }
-
-
-def _amount(value: float) -> str:
-    return f"{value:,.0f}" if value >= 100 else f"{value:.3g}"
 
 
 def _cost(alert: Alert) -> str | None:
