@@ -28,10 +28,21 @@ class Cost(NamedTuple):
 def run(*arguments: object) -> Cost:
     began = time.monotonic()
     child = subprocess.Popen([*_COMMAND, *map(str, arguments)], stdout=subprocess.DEVNULL)
-    _, status, usage = os.wait4(child.pid, 0)
+    peak = 0
+    # Not ru_maxrss, which starts from the peak of the parent.
+    while not (ended := os.wait4(child.pid, os.WNOHANG))[0]:
+        peak = max(peak, memory(child.pid, "VmHWM"))
+        time.sleep(0.01)
+    _, status, usage = ended
     if status:
         sys.exit(f"stream-ad {arguments[0]} failed.")
-    return Cost(time.monotonic() - began, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024)
+    return Cost(time.monotonic() - began, usage.ru_utime + usage.ru_stime, peak / 1e6)
+
+
+def memory(pid: int, field: str) -> int:
+    """In bytes, or 0 once the process has ended."""
+    found = re.search(rf"{field}:\s*(\d+)", Path(f"/proc/{pid}/status").read_text())
+    return 1024 * int(found[1]) if found else 0
 
 
 def backfill(folder: Path, stores: int) -> Iterator[str]:

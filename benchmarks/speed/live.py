@@ -1,9 +1,9 @@
 """The service on a real broker and a durable PostgreSQL, which share the machine with it."""
 
-import re
 import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
+from itertools import islice
 from pathlib import Path
 
 import httpx
@@ -11,11 +11,12 @@ import numpy as np
 from sqlalchemy import func, select
 
 from benchmarks.speed.baselines import bare_consumer_rate
+from benchmarks.speed.commands import memory
 from benchmarks.speed.fleet import Fleet
 from stream_ad.readings.batch import DAY, HOUR, MeterKey
 from stream_ad.service.kafka.sender import Sender
 from stream_ad.storage.tables import hours, offsets
-from tests.cluster.site import Process, Site
+from tests.cluster.site import Site
 from tests.servers.broker import Broker
 from tests.servers.postgres import Postgres
 from tests.service.rig import eventually
@@ -51,25 +52,18 @@ def steady(folder: Path, meters: int) -> Iterator[str]:
     fleet = Fleet(meters)
     with _site(folder) as (site, sender):
         fleet.store_history(site.database, days_of_hours=7)
-        worker = site.spawn("worker", *_SETTINGS)
+        pid = site.spawn("worker", *_SETTINGS).child.pid
         eventually(lambda: any(row.epoch for row in site.rows("offsets")))
-        empty, sent, delays = _resident(worker), 0, []
-        for number, records in enumerate(fleet.rounds(_HOURS * _PER_HOUR), 1):
-            began, sent = time.monotonic(), sent + len(records)
-            sender.send(site.readings_topic, records)
-            if number % _PER_HOUR == 0:
-                start = fleet.live_from + (number // _PER_HOUR - 1) * HOUR
-                delays += _until_scored(site, start, sent, began)
-            eventually(lambda sent=sent: _committed(site) == sent)
-        full = _resident(worker)
+        empty, closings = memory(pid, "VmRSS"), _closings(site, sender, fleet)
+        yield _delays("One worker", closings)
+        full = memory(pid, "VmRSS")
         yield (
-            f"A worker with {meters:,} meters: {full / 1e6:,.0f} MB, of which {empty / 1e6:,.0f} "
+            f"It holds {meters:,} meters in {full / 1e6:,.0f} MB, of which {empty / 1e6:,.0f} "
             f"before the first; {(full - empty) / meters / 1e3:.0f} kB a meter"
         )
-        yield (
-            f"From an hour's last readings to its stored score, over {len(delays):,} hours: "
-            f"median {np.median(delays):.1f} s, 99th percentile {np.quantile(delays, 0.99):.1f} s"
-        )
+        site.spawn("worker", *_SETTINGS)
+        eventually(lambda: all(row.epoch > 1 for row in site.rows("offsets")))
+        yield _delays("Two workers", closings)
         effects = list(_answer_delays(site))
         yield (
             f"From an answer to its current_score, over {len(effects)} in a row: "
@@ -91,6 +85,26 @@ def _site(folder: Path) -> Iterator[tuple[Site, Sender]]:
 def _committed(site: Site) -> int:
     query = select(func.sum(offsets.c.next_offset)).where(offsets.c.topic == site.readings_topic)
     return int(site.read(lambda connection: connection.scalar(query)) or 0)
+
+
+def _closings(site: Site, sender: Sender, fleet: Fleet) -> Iterator[list[float]]:
+    """Sends an hour at a time, each round as soon as the one before is committed."""
+    sent = 0
+    for number, records in enumerate(fleet.rounds(2 * _HOURS * _PER_HOUR), 1):
+        began, sent = time.monotonic(), sent + len(records)
+        sender.send(site.readings_topic, records)
+        if number % _PER_HOUR == 0:
+            start = fleet.live_from + (number // _PER_HOUR - 1) * HOUR
+            yield _until_scored(site, start, sent, began)
+        eventually(lambda sent=sent: _committed(site) == sent)
+
+
+def _delays(who: str, closings: Iterator[list[float]]) -> str:
+    delays = np.concatenate(list(islice(closings, _HOURS)))
+    return (
+        f"{who}, from an hour's last readings to its stored score, over {len(delays):,} hours: "
+        f"median {np.median(delays):.1f} s, 99th percentile {np.quantile(delays, 0.99):.1f} s"
+    )
 
 
 def _until_scored(site: Site, start: float, sent: int, began: float) -> list[float]:
@@ -125,8 +139,3 @@ def _answer_delays(site: Site) -> Iterator[float]:
             reply.raise_for_status()
             eventually(lambda before=before: score() != before)
             yield time.monotonic() - began
-
-
-def _resident(process: Process) -> int:
-    status = Path(f"/proc/{process.child.pid}/status").read_text()
-    return 1024 * int(re.findall(r"VmRSS:\s*(\d+)", status)[0])
