@@ -7,6 +7,7 @@ import sys
 import time
 from collections.abc import Iterator
 from contextlib import suppress
+from datetime import date, timedelta
 from pathlib import Path
 from typing import NamedTuple
 
@@ -17,6 +18,7 @@ from benchmarks.speed.baselines import hand_written_rate
 
 _COMMAND = (sys.executable, "-m", "stream_ad")
 _YEAR = 365
+_END = date(2026, 1, 1)
 
 
 class Cost(NamedTuple):
@@ -71,10 +73,11 @@ def start_up(folder: Path) -> Iterator[str]:
 
 def _both(folder: Path, stores: int, days: int) -> dict[str, tuple[int, Cost]]:
     file, database = folder / "fleet.parquet", folder / "fleet.db"
-    costs = {}
+    # It must end in the past, as an import refuses readings from the future.
+    costs, start = {}, _END - timedelta(days)
     for size in ((2, 30), (stores, days)):  # The first round leaves the compiled code on disk.
         database.unlink(missing_ok=True)
-        run("simulate", file, "--stores", size[0], "--days", size[1], "--seed", 0)
+        run("simulate", file, "--stores", size[0], "--days", size[1], "--start", start)
         costs["backtest"] = run("backtest", file, "--out", folder / "out")
         costs["import"] = run("import", file, "--set", f"database.url=sqlite:///{database}")
     readings = pl.scan_parquet(file).select(pl.len()).collect().item()
