@@ -21,6 +21,7 @@ import httpx
 import numpy as np
 from sqlalchemy import ColumnElement, Connection, Table, insert, literal, select
 
+from stream_ad.cli import tune_collector
 from stream_ad.config import Register, Settings
 from stream_ad.config.settings import LogSettings
 from stream_ad.evaluation.simulator import SimulatedStore, simulate_fleet
@@ -183,6 +184,7 @@ def main() -> None:
         "--database", type=Path, help="Keep it here, and use it again if it exists."
     )
     options = parser.parse_args()
+    tune_collector()  # As the command does.
     configure_logs(LogSettings(level="warning", format="text"))
     with tempfile.TemporaryDirectory() as folder:
         url = f"sqlite:///{options.database or Path(folder, 'console.db')}"

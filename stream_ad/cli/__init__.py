@@ -33,9 +33,13 @@ app.command()(experiment)
 app.add_typer(token, name="token")
 
 
-def main() -> None:
-    # With the default, a large fleet's checkpoints keep stopping for full collections.
+def tune_collector() -> None:
+    """With the default, large checkpoints and pages keep stopping for full collections."""
     gc.set_threshold(100_000)
+
+
+def main() -> None:
+    tune_collector()
     try:
         app()
     except StreamAdError as error:

@@ -7,6 +7,7 @@ import time
 from collections.abc import Callable, Collection, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
+from importlib import import_module
 from socket import socket
 from typing import Self, TypeVar
 
@@ -81,6 +82,8 @@ class Service:
         for _ in warm_up(self._settings) if {"worker", "learner"} & set(self._roles) else ():
             if self.stopping:
                 return
+        if "web" in self._roles:
+            import_module("river.drift")  # Or the first store's page would wait a second for it.
         for loop in list(self._loops()):  # None starts unless all can.
             self.repeat(*loop)
         self._health.is_running = not self.stopping
