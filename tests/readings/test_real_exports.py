@@ -1,10 +1,11 @@
 """Backtests of real files, against totals worked out here with the csv module.
 
-The files are not part of the project. They are looked for in ../shared/data beside it.
+The files are not part of the project. REAL_METER_FILES names the folder that holds them.
 """
 
 import csv
 import gzip
+import os
 from collections import Counter
 from datetime import datetime, timedelta
 from itertools import pairwise
@@ -17,8 +18,8 @@ from typer.testing import CliRunner
 
 from stream_ad.cli import app
 
-DATA = Path(__file__).parents[3] / "shared" / "data"
-pytestmark = pytest.mark.skipif(not DATA.is_dir(), reason="the real meter files are not here")
+DATA = Path(os.environ.get("REAL_METER_FILES", ""))
+pytestmark = pytest.mark.skipif(not DATA.parts, reason="REAL_METER_FILES is not set")
 
 
 def rows(name, delimiter=","):
