@@ -66,8 +66,8 @@ class Meter:
         self._heard = float(head.get("heard", np.zeros(1))[0])
         tracked = head["incidents"].tobytes() if head else b""
         self.tracker = Tracker(key, spec, settings.incidents.threshold, tracked)
-        self.baseline_changes = 0
-        """Counts up whenever the baseline may have changed."""
+        self.has_new_baseline = False
+        """Set whenever the baseline may have changed, for whoever stores it to clear."""
 
     def save(self, *, with_baseline: bool = True) -> SavedMeter:
         head = self.stream.dump() | {
@@ -128,7 +128,7 @@ class Meter:
     def start_over(self, hours: Table) -> None:
         """Forget what was usual, and learn it again from these hours."""
         hours = hours[~np.isnan(hours["features"][:, 0])]
-        self.baseline_changes += 1
+        self.has_new_baseline = True
         self._context.start_over(hours)
         self._prior = self._detector.prior(self._id, {})
         if len(hours):
@@ -152,7 +152,7 @@ class Meter:
             work.revised.append(self._context.unjudged(step.revised, self.stream.calendar))
 
     def _rated(self, windows: Table, *, learn: bool) -> Table:
-        self.baseline_changes += 1
+        self.has_new_baseline = True
         hours = self._context.describe(windows, self.stream.calendar, learn=learn)
         usable = ~np.isnan(hours["features"][:, 0])
         if usable.all():

@@ -4,7 +4,6 @@ import time
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
-from typing import NamedTuple
 
 import structlog
 from sqlalchemy import Connection
@@ -37,15 +36,6 @@ class Outcome:
     partitions: Mapping[MeterKey, int] = field(default_factory=dict)
 
 
-class _Loaded(NamedTuple):
-    version: int
-    baseline_changes: int
-    """The meter's count when its baseline was stored, which spares writing it again unchanged."""
-
-
-_NEW = _Loaded(0, -1)
-
-
 class StoredScorer:
     def __init__(
         self, database: Database, settings: Settings, register: Register, *, imported: bool = False
@@ -53,7 +43,7 @@ class StoredScorer:
         self.scorer = Scorer(settings, register)
         self._database, self._imported = database, imported
         self._recipe = models.recipe_of(settings)
-        self._loaded: dict[MeterKey, _Loaded] = {}
+        self._versions: dict[MeterKey, int] = {}
         self._newest_model = 0
 
     def attempt(self, keys: Sequence[MeterKey], work: Callable[[Connection], Outcome]) -> Outcome:
@@ -81,7 +71,7 @@ class StoredScorer:
 
     def forget(self, keys: Sequence[MeterKey]) -> None:
         for key in keys:
-            self._loaded.pop(key, None)
+            self._versions.pop(key, None)
             self.scorer.meters.pop(key, None)
 
     def follow_model(self, connection: Connection) -> None:
@@ -96,7 +86,7 @@ class StoredScorer:
 
     def _load(self, connection: Connection, keys: Sequence[MeterKey]) -> None:
         for key, version in meters.versions(connection, keys).items():
-            if key not in self._loaded or self._loaded[key].version != version:
+            if self._versions.get(key) != version:
                 saved, stamps, values = meters.load(connection, key)
                 if ignored := self.scorer.restore(key, saved, stamps, values):
                     _log.warning(
@@ -104,19 +94,17 @@ class StoredScorer:
                         settings=ignored,
                         **key._asdict(),
                     )
-                self._loaded[key] = _Loaded(version, 0)
+                self._versions[key] = version
 
     def _commit(self, outcome: Outcome) -> None:
-        results, changes, loaded = outcome.results, [], {}
+        results, changes = outcome.results, []
         for key in results.changed:
-            meter, before = self.scorer.meters[key], self._loaded.get(key, _NEW)
-            loaded[key] = _Loaded(before.version + 1, meter.baseline_changes)
-            saved = meter.save(with_baseline=meter.baseline_changes != before.baseline_changes)
+            meter, version = self.scorer.meters[key], self._versions.get(key, 0)
             changes.append(
                 meters.Change(
                     key,
-                    based_on=before.version,
-                    saved=saved,
+                    based_on=version,
+                    saved=meter.save(with_baseline=meter.has_new_baseline or not version),
                     newest=meter.stream.log.newest,
                     heard_at=outcome.heard_at.get(key),
                     last_action=outcome.last_action,
@@ -137,7 +125,9 @@ class StoredScorer:
                 newest_model=None if self._imported else self._newest_model,
                 imported=self._imported,
             ).commit(self._database)
-            self._loaded |= loaded
+        for change in changes:
+            self._versions[change.key] = change.based_on + 1
+            self.scorer.meters[change.key].has_new_baseline = False
 
 
 def newest_reading(scorer: Scorer, key: MeterKey) -> float:
