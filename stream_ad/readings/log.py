@@ -138,7 +138,7 @@ def _still_needed(intervals: Table, cursor: Record, open_from: float) -> Table:
     reach = min(cursor["last_start"], still_since, open_from)
     kept = intervals["end"] > reach - HOUR
     if still_since == np.inf:
-        return intervals.compress(kept)  # Several times quicker than indexing.
+        return intervals.compress(kept)
     # A run of zeros may last for months, so one row stands for it.
     kept &= intervals["start"] < still_since
     kept[-1] = True

@@ -23,13 +23,12 @@ from sqlalchemy import (
     true,
 )
 
-from stream_ad.storage.database import upsert
+from stream_ad.storage.database import in_lists, upsert
 
 Columns: TypeAlias = Mapping[str, Sequence[Any]]
 Values: TypeAlias = Mapping[str, ColumnElement[Any]]
 
 _GIVEN = "given_"  # SQLAlchemy keeps the columns' own names for itself.
-_MOST_ROWS = 1000  # In one statement to PostgreSQL, which is slower per row with huge arrays.
 _SENT_BINARY = (LargeBinary, Double)  # As text, psycopg spells them out and searches for quotes.
 
 
@@ -59,9 +58,11 @@ def for_each_row(
         compiled = statement.compile(connection)
         text = str(compiled)
         for name in (name for name in columns if isinstance(table.c[name].type, _SENT_BINARY)):
+            # The placeholder's `b` asks psycopg for binary.
             text = text.replace(f"%({_GIVEN}{name})s", f"%({_GIVEN}{name})b")
-        for first in range(0, max(map(len, given.values())), _MOST_ROWS):
-            some = {name: values[first : first + _MOST_ROWS] for name, values in given.items()}
+        # In parts, as PostgreSQL is slower per row with huge arrays.
+        for parts in zip(*map(in_lists, given.values()), strict=True):
+            some = dict(zip(given, parts, strict=True))
             connection.exec_driver_sql(text, dict(compiled.construct_params(some) or {}))
     else:
         # Given dictionaries, SQLAlchemy would take several times as long as SQLite.
